@@ -1,0 +1,115 @@
+/* Weighted stacks, and what is known of the runs that they came from.
+ * Read the fields freely, and add through the functions. Strings are kept as they came, with any
+ * bytes in them; a view cleans them. */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include "profile/interner.h"
+#include "profile/timeline.h"
+#include "profile/trie.h"
+
+/* Names, paths and other text are ids in the profile's strings, where 0 is "": unknown. */
+struct frame {
+    uint64_t address; /* the module's own */
+    uint32_t name;
+    uint32_t file;
+    uint32_t line;
+    uint32_t module;
+    uint32_t build_id;
+    uint32_t is_inlined; /* as wide as the rest, since frames are compared as bytes */
+};
+
+/* The threads of one process that share a name. */
+struct thread {
+    uint32_t pid;
+    uint32_t process_name;
+    uint32_t name;
+};
+
+struct stack {
+    uint32_t node; /* in the trie, whose keys are frames, outermost first */
+    uint32_t thread;
+    struct weights total;
+};
+
+struct run_probe {
+    uint32_t name;
+    uint64_t hits;
+};
+
+struct run {
+    uint32_t source; /* the input's name */
+    uint32_t command;
+    uint32_t pid;
+    bool launched;
+    int64_t started_at; /* seconds since 1970; 0 if unknown */
+    uint64_t interval;  /* nanoseconds */
+    uint64_t every;     /* 0 if the rate adapted */
+    bool jitter;
+    unsigned weights; /* the set that it measured */
+    uint32_t engine;
+    struct run_probe *probes; /* owned by the profile, as the notes are */
+    size_t probe_count;
+    uint32_t *notes;
+    size_t note_count;
+    size_t note_capacity;
+
+    uint64_t duration;
+    uint64_t hits;
+    uint64_t lost;
+    double samples;
+    bool complete;
+    uint32_t end; /* a word such as "signal" */
+    uint32_t end_detail;
+};
+
+struct profile {
+    struct interner strings;
+    struct interner frames;
+    struct interner threads;
+    struct trie trie;
+    struct stack *stacks;
+    size_t stack_count;
+    size_t stack_capacity;
+    struct map stack_ids; /* by node and thread */
+    struct run *runs;
+    size_t run_count;
+    size_t run_capacity;
+    bool keeps_timeline;
+    struct timeline timeline;
+};
+
+struct profile *profile_create(bool keeps_timeline);
+void profile_destroy(struct profile *profile);
+
+/* Equal things get the same id. Ids count up from 0. TEXT may be NULL, for "". */
+uint32_t profile_add_string(struct profile *profile, const char *text);
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
+uint32_t profile_add_thread(struct profile *profile, const struct thread *thread);
+uint32_t profile_add_stack(struct profile *profile, uint32_t node, uint32_t thread);
+
+/* A zeroed run, valid until the next one is added. */
+struct run *profile_add_run(struct profile *profile);
+
+/* Add CHANGES, from pack_change(), to the stacks; extend RUN by INTERVAL. */
+void profile_add_interval(struct profile *profile, struct run *run, const struct interval *interval,
+                          const struct buffer *changes);
+
+/* Valid until the next string is added. */
+const char *profile_string(const struct profile *profile, uint32_t id);
+struct frame profile_frame(const struct profile *profile, uint32_t id);
+struct thread profile_thread(const struct profile *profile, uint32_t id);
+
+/* The set of weights that every run measured. */
+unsigned profile_weights(const struct profile *profile);
+
+/* Sums over the runs. The counters stop at INT64_MAX. */
+uint64_t profile_hit_count(const struct profile *profile);
+uint64_t profile_lost_count(const struct profile *profile);
+
+uint64_t profile_sample_count(const struct profile *profile);
+
+/* How many distinct sequences of frames have samples, whatever their threads. */
+size_t profile_distinct_stacks(const struct profile *profile);
+
+#endif

@@ -1,0 +1,33 @@
+/* Paths of 32-bit keys with their prefixes shared. A zeroed struct trie has only its root.
+ * Nodes are numbered as they are made, so a parent comes before its children. */
+#ifndef PROFILE_TRIE_H
+#define PROFILE_TRIE_H
+
+#include "base/map.h"
+
+#define TRIE_ROOT UINT32_C(0)
+
+struct trie_node {
+    uint32_t parent;
+    uint32_t key;
+};
+
+struct trie {
+    struct trie_node *nodes; /* the root's entry means nothing */
+    uint32_t last;           /* the newest node */
+    size_t capacity;
+    struct map children; /* by parent and key, save those that directly follow their parent */
+};
+
+/* The child of PARENT with KEY, made if it is new. */
+uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t key);
+
+/* The node of the path KEYS[0..depth) from the root, made if it is new. */
+uint32_t trie_add(struct trie *trie, const uint32_t *keys, size_t depth);
+
+/* The number of nodes, with the root. */
+size_t trie_size(const struct trie *trie);
+
+void trie_clear(struct trie *trie);
+
+#endif

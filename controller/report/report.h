@@ -1,0 +1,56 @@
+/* The table of reports. A report prints a view of a profile, and leaves write errors in the FILE. */
+#ifndef REPORT_REPORT_H
+#define REPORT_REPORT_H
+
+#include "profile/view.h"
+
+#include <stdio.h>
+
+enum report_argument {
+    REPORT_ARGUMENT_NONE,
+    REPORT_ARGUMENT_ROWS, /* [=N] */
+    REPORT_ARGUMENT_STEP, /* [=STEP] */
+};
+
+struct report_request {
+    const struct report *kind;
+    size_t rows;   /* 0 for the default */
+    uint64_t step; /* nanoseconds; 0 for a row an interval */
+    bool json;
+    struct selection selection;
+};
+
+struct report {
+    const char *option; /* without its dashes */
+    const char *help;
+    void (*print)(const struct view *view, const struct report_request *request, FILE *out);
+    void (*escape)(char *label); /* see struct view_style */
+    enum report_argument argument;
+    size_t default_rows; /* for text; JSON has every row by default */
+    bool has_json;
+    bool shows_frames; /* so --weight, --lines and --by apply */
+    bool always_lines;
+    bool needs_timeline;
+};
+
+extern const struct report reports[];
+extern const size_t report_count;
+
+/* NULL if there is none. */
+const struct report *report_find(const char *option);
+
+/* The view that REQUEST's report is to print. NULL on failure. */
+struct view *report_view(const struct report_request *request, const struct profile *profile,
+                         struct error *err);
+
+/* How many of AVAILABLE rows to print. */
+size_t report_rows(const struct report_request *request, size_t available);
+
+void report_folded(const struct view *view, const struct report_request *request, FILE *out);
+void report_folded_escape(char *label);
+void report_top(const struct view *view, const struct report_request *request, FILE *out);
+void report_stacks(const struct view *view, const struct report_request *request, FILE *out);
+void report_summary(const struct view *view, const struct report_request *request, FILE *out);
+void report_history(const struct view *view, const struct report_request *request, FILE *out);
+
+#endif
