@@ -1,4 +1,5 @@
-/* A push parser for the output of gdb's machine interface (GDB/MI): bytes in, one record a line out.
+/* A push parser for the output of gdb's machine interface (GDB/MI): bytes in, one record a line
+ * out.
  *
  * It does no I/O, has no globals, and takes time linear in its input. It knows MI's syntax and
  * nothing of what the records mean. */
@@ -15,6 +16,8 @@ extern "C" {
 
 #define MI_DEFAULT_MAX_LINE ((size_t)16 << 20)
 #define MI_DEFAULT_MAX_DEPTH 128
+#define MI_DEPTH_CEILING 1024 /* a larger max_depth is lowered to this, to bound the stack */
+#define MI_KEPT_PREFIX 256    /* how much of an over-long line its MI_INVALID record shows */
 
 enum mi_value_kind {
     MI_STRING,
