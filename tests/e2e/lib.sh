@@ -291,3 +291,40 @@ stop_sampler() {
 has_hits() {
     [[ $(summary hits "${@:2}" 2>/dev/null) == "$1" ]]
 }
+
+# Shorthands
+
+# launch INPUT ARGUMENT...: record a launched command with the engine under test, and expect
+# success. INPUT is its commands, with commas between them.
+launch() {
+    expect_success --engine "${ENGINE:-breakpoint}" "${@:2}" <<<"${1//,/$'\n'}"
+}
+
+# remember_code: note the target's code, for assert_released.
+remember_code() {
+    CODE=$(code_digest "$TARGET")
+    [[ ${CODE#* } != 0 ]] || fail "cannot read the target's code"
+}
+
+# assert_released: nothing traces the target, and its code is as remember_code found it.
+assert_released() {
+    is_untraced "$TARGET" || fail "the target is still traced"
+    assert_eq "$CODE" "$(code_digest "$TARGET")" "checksum of the target's code"
+}
+
+# assert_unharmed [COMMAND]: the target is released, still works, and ends well.
+assert_unharmed() {
+    assert_released
+    tell "${1:-first 3}"
+    finish_target 0
+}
+
+# offset_of FILE SYMBOL: its address in the file, as 0x...
+offset_of() {
+    printf '0x%x\n' "0x$(nm "$1" | awk -v name="$2" '$3 == name { print $1 }')"
+}
+
+# line_of SOURCE TEXT: the number of the line of a fixture's source that holds TEXT.
+line_of() {
+    grep -nF -e "$2" "$ROOT/tests/fixtures/$1" | cut -d: -f1
+}
