@@ -171,6 +171,13 @@ static bool scan_children(struct scanner *scanner, struct mi_value *parent, size
     return true;
 }
 
+/* Some logs of gdb have an escaped line end, \n or \\n, after the last value of =tsv-created. */
+static void skip_escaped_line_end(struct scanner *scanner)
+{
+    if (strcmp(scanner->at, "\\n") == 0 || strcmp(scanner->at, "\\\\n") == 0)
+        scanner->at += strlen(scanner->at);
+}
+
 static bool scan_body(struct scanner *scanner, struct mi_record *record, size_t max_depth)
 {
     if (record->kind == MI_CONSOLE || record->kind == MI_TARGET || record->kind == MI_LOG) {
@@ -185,6 +192,8 @@ static bool scan_body(struct scanner *scanner, struct mi_record *record, size_t 
         if (take(scanner, ',') && !scan_children(scanner, results, max_depth))
             return false;
     }
+    if (record->kind == MI_NOTIFY)
+        skip_escaped_line_end(scanner);
     return scanner->at == scanner->end || fail(scanner, "text follows the record");
 }
 
