@@ -1,8 +1,9 @@
 # `make lint`. Each file has a stamp, so a second run looks only at what has changed.
 # LINT_ONLY='PREFIX...' narrows it to the paths that start so.
 
-CLANG_FORMAT ?= clang-format
-CLANG_TIDY ?= clang-tidy
+# Releases of these two disagree, and the code is kept clean for 14.
+CLANG_FORMAT ?= $(or $(shell command -v clang-format-14),clang-format)
+CLANG_TIDY ?= $(or $(shell command -v clang-tidy-14),clang-tidy)
 SHELLCHECK ?= shellcheck
 
 LINT := $(BUILD)/lint

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(gcc make libc6-dev gdb libdw-dev libelf-dev libiberty-dev libjan
 EXAMPLE_PACKAGES=(pkg-config libxml2-dev libexpat1-dev)
 TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytprof-perl libc6-dbg
     binutils man-db procps util-linux)
-LINT_PACKAGES=(clang-format clang-tidy shellcheck)
+LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck)
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -26,7 +26,7 @@ install_missing() {
         return 0
     fi
 
-    local missing as_root=()
+    local missing index as_root=()
     mapfile -t missing < <(printf '%s\n' "$@" | grep -vxFf <(installed_packages))
     ((${#missing[@]})) || return 0
 
@@ -37,9 +37,14 @@ install_missing() {
         fi
         as_root=(sudo)
     fi
-    say "installing ${missing[*]}"
+    say "missing ${missing[*]}; updating the package lists"
     # One unreachable source fails the update, although the others may have all that is needed.
     "${as_root[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying the lists at hand"
+    # A release that has dropped LLVM 14 gets its default one.
+    for index in "${!missing[@]}"; do
+        apt-cache show "${missing[index]}" &>/dev/null || missing[index]=${missing[index]%-14}
+    done
+    say "installing ${missing[*]}"
     # NEEDRESTART_SUSPEND keeps Ubuntu from restarting the machine's services afterwards.
     if ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2; then
