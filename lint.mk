@@ -38,12 +38,14 @@ lint-shell:
 
 lint-code: $(UNITS:%=$(LINT)/%.ok)
 
-# Some of the compiler's warnings need its optimiser.
+# Some of the compiler's warnings need its optimiser. A third of the analyser's usual budget for
+# each function keeps the whole lint to a few minutes.
 $(LINT)/%.ok: % lint.mk $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)
 	@mkdir -p $(@D)
 	@echo "lint $<"
 	@$(LINT_CC) $(LINT_FLAGS) -O2 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
-	@$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
+	@$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=75000
 	@touch $@
 
 -include $(call below,$(LINT),%.d)
