@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 /* TEXT as one line of valid UTF-8 that cannot steer a terminal. Each control character (C1, line
- * separators and direction overrides too) and each invalid byte becomes '?'. The caller frees it. */
+ * separators and direction overrides too) and each invalid byte becomes '?'. The caller frees it.
+ */
 NEVER_NULL char *text_clean(const char *text);
 
 /* TEXT as one word for a shell, quoted only if it has to be. What text_clean() would replace is

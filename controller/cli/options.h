@@ -8,7 +8,6 @@
 
 #include <sys/types.h>
 
-#define BPSAMPLE_VERSION "0.1.0"
 #define DEFAULT_RECORDING "bpsample.data"
 
 enum engine_choice {

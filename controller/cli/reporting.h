@@ -1,5 +1,4 @@
-/* Reads recordings, prints the requested report on standard output, and warns on standard error.
- * Both functions ignore SIGPIPE and SIGXFSZ from then on, so that a failed write is an error. */
+/* Reads recordings, prints the requested report on standard output, and warns on standard error. */
 #ifndef CLI_REPORTING_H
 #define CLI_REPORTING_H
 
@@ -11,5 +10,10 @@ bool report_inputs(const struct options *options, struct error *err);
 /* Report on the recording that starts at the position of FD, which is borrowed. NAME is for
  * messages. */
 bool report_recording(const struct options *options, int fd, const char *name, struct error *err);
+
+/* The two functions above print between these. The first ignores SIGPIPE and SIGXFSZ from then on,
+ * so that the second can tell of a write that failed. */
+void reporting_prepare_output(void);
+bool reporting_finish_output(struct error *err);
 
 #endif

@@ -103,10 +103,12 @@ struct thread profile_thread(const struct profile *profile, uint32_t id);
 /* The set of weights that every run measured. */
 unsigned profile_weights(const struct profile *profile);
 
-/* Sums over the runs. The counters stop at INT64_MAX. */
+/* A sum that stops at INT64_MAX, the most that JSON output holds. */
+uint64_t profile_add_counts(uint64_t left, uint64_t right);
+
+/* Sums over the runs. */
 uint64_t profile_hit_count(const struct profile *profile);
 uint64_t profile_lost_count(const struct profile *profile);
-
 uint64_t profile_sample_count(const struct profile *profile);
 
 /* How many distinct sequences of frames have samples, whatever their threads. */

@@ -52,6 +52,9 @@ struct view *view_create(const struct profile *profile, const struct selection *
                          const struct view_style *style, struct error *err);
 void view_destroy(struct view *view);
 
+/* One of the profile's strings, cleaned, or "[unknown]" if it is empty. The caller frees it. */
+char *view_name(const struct profile *profile, uint32_t string);
+
 /* The label of NODE's own frame. */
 const char *view_label(const struct view *view, uint32_t node);
 

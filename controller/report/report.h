@@ -1,4 +1,5 @@
-/* The table of reports. A report prints a view of a profile, and leaves write errors in the FILE. */
+/* The table of reports. A report prints a view of a profile, and leaves write errors in the FILE.
+ */
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 

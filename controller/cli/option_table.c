@@ -1,0 +1,150 @@
+#include "cli/option_table.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "cli/values.h"
+
+#include <limits.h>
+#include <string.h>
+
+static bool set_pid(struct options *options, const char *value, struct error *err)
+{
+    uint64_t pid = 0;
+    bool ok = value_count(value, 1, INT_MAX, &pid, err);
+    options->pid = ok ? (pid_t)pid : 0;
+    return ok || error_set(err, "expected one process id");
+}
+
+static bool add_function(struct options *options, const char *value, struct error *err)
+{
+    struct engine_config *sampling = &options->sampling;
+    for (size_t i = 0; i < sampling->function_count; i++) {
+        if (strcmp(sampling->functions[i], value) == 0)
+            return error_set(err, "that function is given twice");
+    }
+    sampling->functions[sampling->function_count++] = value;
+    return true;
+}
+
+static bool set_every(struct options *options, const char *value, struct error *err)
+{
+    return value_count(value, 1, ENGINE_MAX_EVERY, &options->sampling.every, err);
+}
+
+static bool set_seed(struct options *options, const char *value, struct error *err)
+{
+    options->sampling.has_seed = true;
+    return value_count(value, 0, UINT64_MAX, &options->sampling.seed, err);
+}
+
+static bool set_duration(struct options *options, const char *value, struct error *err)
+{
+    return value_time(value, MILLISECOND, &options->duration, err);
+}
+
+static bool set_interval(struct options *options, const char *value, struct error *err)
+{
+    return value_time(value, 10 * MILLISECOND, &options->interval, err);
+}
+
+static bool set_engine(struct options *options, const char *value, struct error *err)
+{
+    static const char *const names[] = {
+        [ENGINE_AUTO] = "auto",
+        [ENGINE_GATE] = "gate",
+        [ENGINE_BREAKPOINT] = "breakpoint",
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(value, names[i]) == 0) {
+            options->engine = (enum engine_choice)i;
+            return true;
+        }
+    }
+    return error_set(err, "expected auto, gate or breakpoint");
+}
+
+static bool set_max_depth(struct options *options, const char *value, struct error *err)
+{
+    uint64_t depth = 0;
+    bool ok = value_count(value, 1, ENGINE_MAX_DEPTH, &depth, err);
+    options->sampling.max_depth = (size_t)depth;
+    return ok;
+}
+
+static bool add_input(struct options *options, const char *value, struct error *err)
+{
+    for (size_t i = 0; strcmp(value, "-") == 0 && i < options->input_count; i++) {
+        if (strcmp(options->inputs[i], "-") == 0)
+            return error_set(err, "standard input can be read only once");
+    }
+    options->inputs[options->input_count++] = value;
+    return true;
+}
+
+static bool set_weight(struct options *options, const char *value, struct error *err)
+{
+    options->report.selection.has_weight = true;
+    return weight_find(value, &options->report.selection.weight) ||
+           error_set(err, "expected samples, calls, bytes, live-bytes or live-blocks");
+}
+
+static bool set_grouping(struct options *options, const char *value, struct error *err)
+{
+    if (strcmp(value, "thread") == 0)
+        options->report.selection.by = GROUP_BY_THREAD;
+    else if (strcmp(value, "process") == 0)
+        options->report.selection.by = GROUP_BY_PROCESS;
+    else
+        return error_set(err, "expected thread or process");
+    return true;
+}
+
+#define FIELD(member) .field = offsetof(struct options, member)
+
+const struct option_row option_rows[] = {
+    { "pid", 'p', "PID", USE_TARGET, "attach to this process", .set = set_pid },
+    { "function", 'f', "WHAT", USE_RECORDING,
+      "NAME, MODULE+0xOFFSET, FILE:LINE, MODULE:NAME or a glob; repeatable", .set = add_function,
+      .repeats = true },
+    { "wait", 0, NULL, USE_RECORDING, "wait for a function that is not loaded yet",
+      FIELD(sampling.wait) },
+    { "if", 0, "EXPR", USE_RECORDING, "count only the hits where this gdb condition holds",
+      FIELD(sampling.condition) },
+    { "every", 'n', "N", USE_RECORDING, "sample every Nth hit (default: adapt to the load)",
+      .set = set_every },
+    { "jitter", 0, NULL, USE_RECORDING, "use random gaps with mean N", FIELD(sampling.jitter) },
+    { "seed", 0, "S", USE_RECORDING, "make the random gaps repeatable", .set = set_seed },
+    { "duration", 'd', "TIME", USE_RECORDING,
+      "stop after 30, 0.5, 90s, 10m or 2h (default: at Ctrl-C)", .set = set_duration },
+    { "interval", 0, "TIME", USE_RECORDING,
+      "the step of the time line and of flushing (default: 1s)", .set = set_interval },
+    { "engine", 0, "ENGINE", USE_RECORDING, "auto (the default) or breakpoint", .set = set_engine },
+    { "max-depth", 0, "N", USE_RECORDING, "keep this many frames of a stack (default: 256)",
+      .set = set_max_depth },
+    { "output", 'o', "FILE", USE_RECORDING,
+      "the recording; - is standard output (default: " DEFAULT_RECORDING ")", FIELD(output) },
+    { "gdb", 0, "PATH", USE_RECORDING, "which gdb to run", FIELD(sampling.gdb_path) },
+    { "quiet", 'q', NULL, USE_RECORDING, "show no progress and no closing table", FIELD(quiet) },
+    { "verbose", 'v', NULL, USE_RECORDING, "log the conversation with gdb",
+      FIELD(sampling.verbose) },
+
+    { "input", 'i', "FILE", USE_REPORT,
+      "repeatable, summed; - is standard input (default: " DEFAULT_RECORDING ")", .set = add_input,
+      .repeats = true },
+    { "weight", 0, "W", USE_FRAMES, "calls (estimated; the default) or samples",
+      .set = set_weight },
+    { "focus", 0, "RE", USE_REPORT, "keep only the stacks with a matching frame",
+      FIELD(report.selection.focus) },
+    { "ignore", 0, "RE", USE_REPORT, "drop the stacks with a matching frame",
+      FIELD(report.selection.ignore) },
+    { "lines", 0, NULL, USE_FRAMES, "show frames as 'name (file:line)'",
+      FIELD(report.selection.lines) },
+    { "by", 0, "GROUP", USE_FRAMES, "add a root frame for each 'thread' name or 'process'",
+      .set = set_grouping },
+    { "json", 0, NULL, USE_REPORT, "print a table report as JSON", FIELD(report.json) },
+
+    { "help", 'h', NULL, USE_GENERAL, "show this help", FIELD(help) },
+    { "version", 0, NULL, USE_GENERAL, "show the version", FIELD(version) },
+};
+
+const size_t option_row_count = COUNT_OF(option_rows);

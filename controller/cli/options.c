@@ -1,0 +1,262 @@
+/* getopt_long() accepts abbreviations, which a new option would break, so this parses by itself. */
+#include "cli/options.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "cli/option_table.h"
+#include "cli/values.h"
+#include "profile/filter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_DEPTH 256
+#define MOST_ROWS 1000000000
+#define SPELLING_SIZE 32
+
+struct parser {
+    struct options *options;
+    char **next; /* the arguments that are left, up to a NULL */
+    /* For each row, how the user spelled it; "" if it was not given. */
+    char (*given)[SPELLING_SIZE];
+    struct error *err;
+};
+
+static const struct option_row *find_row(const char *name, char letter)
+{
+    for (const struct option_row *row = option_rows; row < option_rows + option_row_count; row++) {
+        if (name ? strcmp(row->name, name) == 0 : row->letter == letter)
+            return row;
+    }
+    return NULL;
+}
+
+/* Whether WORD is one of our long options, and so was hardly meant as the value of another. */
+static bool is_long_option(const char *word)
+{
+    return strncmp(word, "--", 2) == 0 &&
+           (!word[2] || find_row(word + 2, 0) || report_find(word + 2));
+}
+
+/* VALUE is what was attached to the option, or NULL. */
+static bool apply(struct parser *parser, const struct option_row *row, bool is_long,
+                  const char *value)
+{
+    char *spelling = parser->given[row - option_rows];
+    bool is_repeated = *spelling && !row->repeats;
+    if (is_long)
+        snprintf(spelling, SPELLING_SIZE, "--%s", row->name);
+    else
+        snprintf(spelling, SPELLING_SIZE, "-%c", row->letter);
+    if (is_repeated)
+        return error_set(parser->err, "%s is given twice; give %s", spelling,
+                         row->use == USE_TARGET ? "one target" : "it once");
+
+    void *field = (char *)parser->options + row->field;
+    if (!row->value) {
+        *(bool *)field = true;
+        return !value || error_set(parser->err, "%s takes no value", spelling);
+    }
+    if (!value && *parser->next && !is_long_option(*parser->next))
+        value = *parser->next++;
+    if (!value || !*value)
+        return error_set(parser->err, "%s needs a value: %s %s", spelling, spelling, row->value);
+    if (!row->set) {
+        *(const char **)field = value;
+        return true;
+    }
+    return row->set(parser->options, value, parser->err) ||
+           error_wrap(parser->err, "invalid %s '%.200s'", spelling, value);
+}
+
+static bool choose_report(struct parser *parser, const struct report *kind, const char *value)
+{
+    struct report_request *request = &parser->options->report;
+    struct error *err = parser->err;
+    if (request->kind)
+        return error_set(err, "--%s and --%s are two reports; ask for one at a time",
+                         request->kind->option, kind->option);
+    request->kind = kind;
+    if (!value) {
+        const char *next = *parser->next;
+        if (kind->argument && next && *next >= '0' && *next <= '9')
+            return error_set(err, "unexpected operand '%.200s'; write --%s=%.200s", next,
+                             kind->option, next);
+        return true;
+    }
+    if (!kind->argument)
+        return error_set(err, "--%s takes no value", kind->option);
+    uint64_t rows = 0;
+    bool ok = kind->argument == REPORT_ARGUMENT_ROWS
+                  ? value_count(value, 1, MOST_ROWS, &rows, err)
+                  : value_time(value, MILLISECOND, &request->step, err);
+    request->rows = (size_t)rows;
+    return ok || error_wrap(err, "invalid --%s '%.200s'", kind->option, value);
+}
+
+static bool refuse_unknown(const char *name, struct error *err)
+{
+    for (size_t i = 0; *name && i < option_row_count + report_count; i++) {
+        const char *known =
+            i < option_row_count ? option_rows[i].name : reports[i - option_row_count].option;
+        if (strncmp(known, name, strlen(name)) == 0)
+            return error_set(err, "unknown option '--%s'; did you mean --%s?", name, known);
+    }
+    return error_set(err, "unknown option '--%.200s'; see bpsample --help", name);
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    const char *value = word[length] ? word + length + 1 : NULL;
+    char *name = alloc_substring(word, length);
+    const struct option_row *row = find_row(name, 0);
+    const struct report *kind = report_find(name);
+    bool ok = false;
+    if (row)
+        ok = apply(parser, row, true, value);
+    else if (kind)
+        ok = choose_report(parser, kind, value);
+    else
+        ok = refuse_unknown(name, parser->err);
+    free(name);
+    return ok;
+}
+
+static bool parse_letters(struct parser *parser, const char *word)
+{
+    /* -folded would otherwise be -f olded. */
+    if (find_row(word, 0) || report_find(word))
+        return error_set(parser->err, "unknown option '-%s'; did you mean --%s?", word, word);
+    for (const char *at = word; *at; at++) {
+        const struct option_row *row = find_row(NULL, *at);
+        if (!row)
+            return error_set(parser->err, "unknown option '-%c'; see bpsample --help", *at);
+        if (row->value)
+            return apply(parser, row, false, at[1] ? at + 1 : NULL);
+        if (!apply(parser, row, false, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_words(struct parser *parser)
+{
+    struct options *options = parser->options;
+    while (*parser->next && !options->help && !options->version) {
+        const char *word = *parser->next++;
+        if (strcmp(word, "--") == 0) {
+            options->command = parser->next;
+            return *parser->next || error_set(parser->err, "-- needs a command to launch");
+        }
+        if (word[0] != '-' || !word[1])
+            return error_set(parser->err,
+                             "unexpected operand '%.200s'; a command goes after --, a process "
+                             "after -p, and a recording after -i",
+                             word);
+        if (!(word[1] == '-' ? parse_long(parser, word + 2) : parse_letters(parser, word + 1)))
+            return false;
+    }
+    return true;
+}
+
+/* Refuse an option that would have no effect. */
+static bool check_use(const struct options *options, enum option_use use, const char *spelling,
+                      struct error *err)
+{
+    const struct report *kind = options->report.kind;
+    if (use == USE_RECORDING && !options_have_target(options))
+        return error_set(err, "%s needs a target; give -p PID or -- COMMAND", spelling);
+    if ((use == USE_REPORT || use == USE_FRAMES) && !kind)
+        return error_set(err, "%s needs a report; add one, such as --top", spelling);
+    if (use == USE_FRAMES && !kind->shows_frames)
+        return error_set(err, "%s has no effect on --%s", spelling, kind->option);
+    return true;
+}
+
+static bool check_recording(const struct options *options, struct error *err)
+{
+    const struct engine_config *sampling = &options->sampling;
+    const struct selection *selection = &options->report.selection;
+    if (options->pid && options->command)
+        return error_set(err, "-p and -- COMMAND are two targets; give one");
+    if (options->input_count)
+        return error_set(err, "-i reads a recording, so it cannot go with a target; use -o to name "
+                              "the new recording");
+    if (!sampling->function_count)
+        return error_set(err, "nothing to sample; name a function with -f");
+    if (sampling->has_seed && sampling->every && !sampling->jitter)
+        return error_set(err, "--seed has no effect on a fixed stride; add --jitter");
+    if (options->has_report && strcmp(options->output, "-") == 0)
+        return error_set(err, "-o - and --%s would both write to standard output; record to a file",
+                         options->report.kind->option);
+    if (selection->has_weight && !(WEIGHT_BIT(selection->weight) & WEIGHTS_OF_CALLS))
+        return error_set(err, "-f does not measure %s; use --weight samples or calls",
+                         weight_name(selection->weight));
+    return true;
+}
+
+static bool check_report(const struct report_request *request, struct error *err)
+{
+    if (request->json && !request->kind->has_json)
+        return error_set(err, "--json has no effect on --%s, which is not a table",
+                         request->kind->option);
+    struct filter filter;
+    if (!filter_compile(&filter, request->selection.focus, request->selection.ignore, err))
+        return false;
+    filter_clear(&filter);
+    return true;
+}
+
+static bool complete(struct parser *parser)
+{
+    struct options *options = parser->options;
+    bool has_target = options_have_target(options);
+    if (!has_target && !options->report.kind)
+        options->report.kind = report_find("top");
+    if (!has_target && !options->input_count)
+        options->inputs[options->input_count++] = DEFAULT_RECORDING;
+    options->has_report = options->report.kind != NULL;
+    if (has_target && !check_recording(options, parser->err))
+        return false;
+    for (size_t i = 0; i < option_row_count; i++) {
+        const char *spelling = parser->given[i];
+        if (*spelling && !check_use(options, option_rows[i].use, spelling, parser->err))
+            return false;
+    }
+    return !options->report.kind || check_report(&options->report, parser->err);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *err)
+{
+    size_t most = (size_t)argc + 1;
+    *options = (struct options){
+        .sampling = { .functions = alloc_zeroed(most, sizeof(char *)),
+                      .max_depth = DEFAULT_DEPTH,
+                      .gdb_path = "gdb" },
+        .interval = SECOND,
+        .output = DEFAULT_RECORDING,
+        .inputs = alloc_zeroed(most, sizeof(char *)),
+    };
+    struct parser parser = {
+        .options = options,
+        .next = argc ? argv + 1 : argv,
+        .given = alloc_zeroed(option_row_count, sizeof *parser.given),
+        .err = err,
+    };
+    bool ok = parse_words(&parser) && (options->help || options->version || complete(&parser));
+    free(parser.given);
+    return ok;
+}
+
+void options_clear(struct options *options)
+{
+    free(options->sampling.functions);
+    free(options->inputs);
+    *options = (struct options){ 0 };
+}
+
+bool options_have_target(const struct options *options)
+{
+    return options->pid || options->command;
+}

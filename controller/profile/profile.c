@@ -1,0 +1,166 @@
+#include "profile/profile.h"
+
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(struct frame) == 32 && sizeof(struct thread) == 12,
+               "what is interned as bytes must have no padding");
+
+struct profile *profile_create(bool keeps_timeline)
+{
+    struct profile *profile = alloc_zeroed(1, sizeof *profile);
+    profile->keeps_timeline = keeps_timeline;
+    profile_add_string(profile, "");
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (!profile)
+        return;
+    interner_clear(&profile->strings);
+    interner_clear(&profile->frames);
+    interner_clear(&profile->threads);
+    trie_clear(&profile->trie);
+    free(profile->stacks);
+    map_clear(&profile->stack_ids);
+    for (size_t i = 0; i < profile->run_count; i++) {
+        free(profile->runs[i].probes);
+        free(profile->runs[i].notes);
+    }
+    free(profile->runs);
+    timeline_clear(&profile->timeline);
+    free(profile);
+}
+
+uint32_t profile_add_string(struct profile *profile, const char *text)
+{
+    return interner_add_text(&profile->strings, text ? text : "");
+}
+
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame)
+{
+    return interner_add(&profile->frames, frame, sizeof *frame);
+}
+
+uint32_t profile_add_thread(struct profile *profile, const struct thread *thread)
+{
+    return interner_add(&profile->threads, thread, sizeof *thread);
+}
+
+uint32_t profile_add_stack(struct profile *profile, uint32_t node, uint32_t thread)
+{
+    uint64_t key = (uint64_t)node << 32 | thread;
+    uint64_t id = profile->stack_count;
+    if (!map_get(&profile->stack_ids, key, &id)) {
+        profile->stacks = alloc_grow(profile->stacks, &profile->stack_capacity,
+                                     ++profile->stack_count, sizeof *profile->stacks);
+        profile->stacks[id] = (struct stack){ .node = node, .thread = thread };
+        map_put(&profile->stack_ids, key, id);
+    }
+    return (uint32_t)id;
+}
+
+struct run *profile_add_run(struct profile *profile)
+{
+    profile->runs = alloc_grow(profile->runs, &profile->run_capacity, profile->run_count + 1,
+                               sizeof *profile->runs);
+    return &profile->runs[profile->run_count++];
+}
+
+uint64_t profile_add_counts(uint64_t left, uint64_t right)
+{
+    const uint64_t most = INT64_MAX;
+    return left > most || right > most - left ? most : left + right;
+}
+
+void profile_add_interval(struct profile *profile, struct run *run, const struct interval *interval,
+                          const struct buffer *changes)
+{
+    struct unpacker in = { .at = changes->data, .left = changes->size };
+    while (in.left) {
+        struct weights change;
+        uint32_t stack = unpack_change(&in, profile->stack_count, &change);
+        weights_add(&profile->stacks[stack].total, &change);
+        run->samples += change.of[WEIGHT_SAMPLES];
+    }
+    run->duration = interval->end;
+    run->hits = profile_add_counts(run->hits, interval->hits);
+    run->lost = profile_add_counts(run->lost, interval->lost);
+    if (profile->keeps_timeline)
+        timeline_add(&profile->timeline, interval, changes);
+}
+
+const char *profile_string(const struct profile *profile, uint32_t id)
+{
+    return interner_get(&profile->strings, id);
+}
+
+struct frame profile_frame(const struct profile *profile, uint32_t id)
+{
+    struct frame frame;
+    memcpy(&frame, interner_get(&profile->frames, id), sizeof frame);
+    return frame;
+}
+
+struct thread profile_thread(const struct profile *profile, uint32_t id)
+{
+    struct thread thread;
+    memcpy(&thread, interner_get(&profile->threads, id), sizeof thread);
+    return thread;
+}
+
+unsigned profile_weights(const struct profile *profile)
+{
+    unsigned common = WEIGHTS_ALL;
+    bool is_known = false;
+    for (size_t i = 0; i < profile->run_count; i++) {
+        /* A recording that was cut off before it names its weights has no stacks either. */
+        if (profile->runs[i].weights) {
+            common &= profile->runs[i].weights;
+            is_known = true;
+        }
+    }
+    return is_known ? common : WEIGHTS_OF_CALLS;
+}
+
+uint64_t profile_hit_count(const struct profile *profile)
+{
+    uint64_t hits = 0;
+    for (size_t i = 0; i < profile->run_count; i++)
+        hits = profile_add_counts(hits, profile->runs[i].hits);
+    return hits;
+}
+
+uint64_t profile_lost_count(const struct profile *profile)
+{
+    uint64_t lost = 0;
+    for (size_t i = 0; i < profile->run_count; i++)
+        lost = profile_add_counts(lost, profile->runs[i].lost);
+    return lost;
+}
+
+uint64_t profile_sample_count(const struct profile *profile)
+{
+    double samples = 0;
+    for (size_t i = 0; i < profile->run_count; i++)
+        samples += profile->runs[i].samples;
+    return samples < 0x1p63 ? (uint64_t)samples : INT64_MAX;
+}
+
+size_t profile_distinct_stacks(const struct profile *profile)
+{
+    bool *seen = alloc_zeroed(trie_size(&profile->trie), sizeof *seen);
+    size_t count = 0;
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        const struct stack *stack = &profile->stacks[i];
+        if (stack->total.of[WEIGHT_SAMPLES] > 0 && !seen[stack->node]) {
+            seen[stack->node] = true;
+            count++;
+        }
+    }
+    free(seen);
+    return count;
+}

@@ -1,0 +1,261 @@
+#include "recording/reader.h"
+
+#include "base/alloc.h"
+#include "recording/blocks.h"
+#include "recording/format.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* From the file's ids, which count up, to the profile's. */
+struct ids {
+    uint32_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct reader {
+    struct profile *profile;
+    struct run *run;
+    struct ids strings;
+    struct ids frames;
+    struct ids threads;
+    struct ids nodes;
+    struct ids stacks;
+    struct ids depths;     /* not ids, but the depth of each node */
+    struct buffer changes; /* of the open interval, with the profile's ids */
+    uint64_t name_bytes;
+    const char *fault; /* what is wrong with the latest record, or NULL */
+};
+
+static void add_id(struct reader *reader, struct ids *ids, uint32_t id)
+{
+    if (ids->count >= RECORDING_MAX_ITEMS) {
+        reader->fault = "over the limit of 2^28 items of one kind";
+        return;
+    }
+    ids->items = alloc_grow(ids->items, &ids->capacity, ids->count + 1, sizeof *ids->items);
+    ids->items[ids->count++] = id;
+}
+
+static uint32_t unpack_id(struct unpacker *in, const struct ids *ids)
+{
+    uint64_t id = unpack_below(in, ids->count);
+    return in->failed ? 0 : ids->items[id];
+}
+
+static uint32_t unpack_word(struct unpacker *in)
+{
+    return (uint32_t)unpack_below(in, UINT64_C(1) << 32);
+}
+
+/* Reports copy a name for each frame that has it, so a small file could ask for any amount. */
+static uint32_t unpack_name(struct reader *reader, struct unpacker *in)
+{
+    uint32_t string = unpack_id(in, &reader->strings);
+    reader->name_bytes += interner_size(&reader->profile->strings, string);
+    if (reader->name_bytes > RECORDING_MAX_NAMES)
+        reader->fault = "the frames' names are over the limit of 1 GiB";
+    return string;
+}
+
+static void read_string(struct reader *reader, struct unpacker *in)
+{
+    struct unpacker text = unpack_bytes(in);
+    if (text.left > RECORDING_MAX_STRING)
+        reader->fault = "a string is over the limit of 64 KiB";
+    else
+        add_id(reader, &reader->strings,
+               interner_add(&reader->profile->strings, text.at, strnlen(text.at, text.left)));
+}
+
+static void read_run(struct reader *reader, struct unpacker *in)
+{
+    struct run *run = reader->run;
+    if (run->weights) {
+        reader->fault = "a second run begins";
+        return;
+    }
+    run->weights = (unsigned)(unpack_uint(in) & WEIGHTS_ALL);
+    if (!run->weights)
+        reader->fault = "the run has no known weight";
+    run->command = unpack_id(in, &reader->strings);
+    run->pid = unpack_word(in);
+    uint64_t flags = unpack_uint(in);
+    run->launched = flags & RUN_LAUNCHED;
+    run->jitter = flags & RUN_JITTER;
+    run->started_at = (int64_t)unpack_below(in, INT64_MAX);
+    run->interval = unpack_below(in, RECORDING_MAX_TIME);
+    run->every = unpack_below(in, INT64_MAX);
+    run->probe_count = (size_t)unpack_below(in, in->left);
+    run->probes = alloc_zeroed(run->probe_count, sizeof *run->probes);
+    for (size_t i = 0; i < run->probe_count; i++)
+        run->probes[i].name = unpack_name(reader, in);
+}
+
+static void read_engine(struct reader *reader, struct unpacker *in)
+{
+    reader->run->engine = unpack_id(in, &reader->strings);
+}
+
+static void read_note(struct reader *reader, struct unpacker *in)
+{
+    struct run *run = reader->run;
+    run->notes = alloc_grow(run->notes, &run->note_capacity, run->note_count + 1, sizeof(uint32_t));
+    run->notes[run->note_count++] = unpack_name(reader, in);
+}
+
+static void read_frame(struct reader *reader, struct unpacker *in)
+{
+    struct frame frame = { .name = unpack_name(reader, in) };
+    frame.file = unpack_name(reader, in);
+    frame.line = unpack_word(in);
+    frame.module = unpack_id(in, &reader->strings);
+    frame.build_id = unpack_id(in, &reader->strings);
+    frame.address = unpack_uint(in);
+    frame.is_inlined = (unpack_uint(in) & FRAME_INLINED) != 0;
+    add_id(reader, &reader->frames, profile_add_frame(reader->profile, &frame));
+}
+
+static void read_thread(struct reader *reader, struct unpacker *in)
+{
+    struct thread thread = { .pid = unpack_word(in) };
+    thread.process_name = unpack_name(reader, in);
+    thread.name = unpack_name(reader, in);
+    add_id(reader, &reader->threads, profile_add_thread(reader->profile, &thread));
+}
+
+static void read_stack(struct reader *reader, struct unpacker *in)
+{
+    uint32_t thread = unpack_id(in, &reader->threads);
+    uint64_t base = unpack_below(in, reader->nodes.count);
+    uint64_t added = unpack_uint(in);
+    uint32_t node = reader->nodes.items[base];
+    uint32_t depth = reader->depths.items[base];
+    if (added > RECORDING_MAX_DEPTH - depth)
+        reader->fault = "a stack is over the limit of 65,536 frames";
+    else if (!in->failed && !added && !depth)
+        reader->fault = "a stack has no frames";
+    for (; added && !reader->fault && !in->failed; added--) {
+        node = trie_child(&reader->profile->trie, node, unpack_id(in, &reader->frames));
+        add_id(reader, &reader->nodes, node);
+        add_id(reader, &reader->depths, ++depth);
+    }
+    add_id(reader, &reader->stacks, profile_add_stack(reader->profile, node, thread));
+}
+
+static bool is_possible(const struct weights *change)
+{
+    for (size_t i = 0; i < WEIGHT_COUNT; i++) {
+        double least = WEIGHT_BIT(i) & WEIGHTS_LIVE ? -RECORDING_MAX_WEIGHT : 0;
+        if (isnan(change->of[i]) || change->of[i] < least || change->of[i] > RECORDING_MAX_WEIGHT)
+            return false;
+    }
+    return true;
+}
+
+static void read_changes(struct reader *reader, struct unpacker *in)
+{
+    struct unpacker list = unpack_bytes(in);
+    while (list.left && !reader->fault) {
+        struct weights change;
+        uint32_t stack = unpack_change(&list, reader->stacks.count, &change);
+        if (list.failed)
+            in->failed = true;
+        else if (!is_possible(&change))
+            reader->fault = "a weight is out of range";
+        else
+            pack_change(&reader->changes, reader->stacks.items[stack], &change);
+    }
+}
+
+/* Changes count only once their interval closes, so samples and hits cover the same time. */
+static void read_interval(struct reader *reader, struct unpacker *in)
+{
+    struct run *run = reader->run;
+    struct interval interval = { .start = run->duration };
+    interval.end = interval.start + unpack_below(in, RECORDING_MAX_TIME - interval.start);
+    interval.hits = unpack_below(in, INT64_MAX);
+    interval.lost = unpack_below(in, INT64_MAX);
+    for (size_t i = 0; i < run->probe_count; i++)
+        run->probes[i].hits = profile_add_counts(run->probes[i].hits, unpack_uint(in));
+    profile_add_interval(reader->profile, run, &interval, &reader->changes);
+    buffer_reset(&reader->changes);
+}
+
+static void read_end(struct reader *reader, struct unpacker *in)
+{
+    reader->run->end = unpack_id(in, &reader->strings);
+    reader->run->end_detail = unpack_id(in, &reader->strings);
+    reader->run->complete = true;
+    if (reader->changes.size)
+        reader->fault = "the last interval is not closed";
+}
+
+static const struct {
+    void (*read)(struct reader *reader, struct unpacker *in);
+    bool needs_run;
+} kinds[] = {
+    [RECORD_STRING] = { read_string, false },    [RECORD_RUN] = { read_run, false },
+    [RECORD_ENGINE] = { read_engine, true },     [RECORD_NOTE] = { read_note, true },
+    [RECORD_FRAME] = { read_frame, true },       [RECORD_THREAD] = { read_thread, true },
+    [RECORD_STACK] = { read_stack, true },       [RECORD_CHANGES] = { read_changes, true },
+    [RECORD_INTERVAL] = { read_interval, true }, [RECORD_END] = { read_end, true },
+};
+
+static void read_records(struct reader *reader, const struct buffer *records)
+{
+    struct unpacker block = { .at = records->data, .left = records->size };
+    while (block.left && !reader->fault) {
+        uint64_t kind = unpack_uint(&block);
+        struct unpacker fields = unpack_bytes(&block);
+        if (block.failed)
+            reader->fault = "a record overruns its block";
+        else if (kind >= COUNT_OF(kinds) || !kinds[kind].read)
+            continue;
+        else if (reader->run->complete)
+            reader->fault = "records follow the end";
+        else if (kinds[kind].needs_run && !reader->run->weights)
+            reader->fault = "a record comes before the run";
+        else
+            kinds[kind].read(reader, &fields);
+        if (fields.failed && !block.failed)
+            reader->fault = "a field is missing or out of range";
+    }
+}
+
+static bool read_blocks(struct reader *reader, struct block_reader *blocks, struct error *err)
+{
+    enum block_status status;
+    while ((status = block_reader_next(blocks, err)) == BLOCK_READ) {
+        read_records(reader, &blocks->records);
+        if (reader->fault)
+            return block_reader_damaged(blocks, reader->fault, err);
+    }
+    if (reader->run->complete && status != BLOCK_END && blocks->position > blocks->offset)
+        return block_reader_damaged(blocks, "other data follows the end", err);
+    return status != BLOCK_FAILED;
+}
+
+bool recording_read(struct profile *profile, int fd, const char *name, struct error *err)
+{
+    struct reader reader = { .profile = profile, .run = profile_add_run(profile) };
+    reader.run->source = profile_add_string(profile, name);
+    add_id(&reader, &reader.strings, 0);
+    add_id(&reader, &reader.nodes, TRIE_ROOT);
+    add_id(&reader, &reader.depths, 0);
+    struct block_reader blocks = { .fd = fd };
+
+    bool ok = read_blocks(&reader, &blocks, err);
+
+    block_reader_clear(&blocks);
+    free(reader.strings.items);
+    free(reader.frames.items);
+    free(reader.threads.items);
+    free(reader.nodes.items);
+    free(reader.stacks.items);
+    free(reader.depths.items);
+    buffer_clear(&reader.changes);
+    return ok || error_wrap(err, "cannot read %.500s", name);
+}

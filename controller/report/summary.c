@@ -1,0 +1,216 @@
+/* --summary: what was sampled, how, and how it ended. */
+#include "report/report.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "report/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define DATE_SIZE 64
+
+static bool is_filtered(const struct report_request *request)
+{
+    return request->selection.focus || request->selection.ignore;
+}
+
+static double all_calls(const struct profile *profile)
+{
+    double calls = 0;
+    for (size_t i = 0; i < profile->stack_count; i++)
+        calls += profile->stacks[i].total.of[WEIGHT_CALLS];
+    return calls;
+}
+
+/* NULL if it is unknown. In UTC, since a recording is read far from where it was made. */
+static const char *start_date(const struct run *run, char out[DATE_SIZE])
+{
+    time_t when = (time_t)run->started_at;
+    struct tm parts;
+    return when && gmtime_r(&when, &parts) && strftime(out, DATE_SIZE, "%FT%TZ", &parts) ? out
+                                                                                         : NULL;
+}
+
+PRINTF_LIKE(3, 4)
+static void print_field(FILE *out, const char *heading, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = alloc_vprintf(format, args);
+    va_end(args);
+    char *clean = text_clean(text);
+    fprintf(out, "%-10s %s\n", heading, clean);
+    free(clean);
+    free(text);
+}
+
+static void print_ending(const struct profile *profile, const struct run *run, FILE *out)
+{
+    static const char *const phrases[][2] = {
+        { "signal", "bpsample was told to stop" },
+        { "duration", "the time was up" },
+        { "target", "the target ended" },
+        { "cost", "sampling slowed the target too much" },
+        { "failure", "bpsample failed" },
+    };
+    const char *phrase = profile_string(profile, run->end);
+    for (size_t i = 0; i < COUNT_OF(phrases); i++) {
+        if (strcmp(profile_string(profile, run->end), phrases[i][0]) == 0)
+            phrase = phrases[i][1];
+    }
+    if (!run->complete)
+        print_field(out, "ended", "cut off, or still being written");
+    else if (run->end_detail)
+        print_field(out, "ended", "%s (%s)", phrase, profile_string(profile, run->end_detail));
+    else
+        print_field(out, "ended", "%s", phrase);
+}
+
+static void print_setting(const struct profile *profile, const struct run *run, FILE *out)
+{
+    char number[TEXT_NUMBER_SIZE];
+    char date[DATE_SIZE];
+    print_field(out, "target", "%s (process %u, %s)", profile_string(profile, run->command),
+                run->pid, run->launched ? "launched" : "attached");
+    if (start_date(run, date))
+        print_field(out, "started", "%s", date);
+    print_field(out, "duration", "%s", text_duration(number, run->duration));
+    print_field(out, "engine", "%s",
+                run->engine ? profile_string(profile, run->engine) : "unknown");
+    if (!run->every)
+        print_field(out, "sampling", "at a rate that adapts to the load");
+    else if (run->every == 1)
+        print_field(out, "sampling", "every hit");
+    else
+        print_field(out, "sampling", "one hit in %s, %s", text_count(number, run->every),
+                    run->jitter ? "with random gaps" : "with a fixed stride");
+    for (const struct run_probe *probe = run->probes; probe < run->probes + run->probe_count;
+         probe++)
+        print_field(out, "probe", "%s: %s hit%s", profile_string(profile, probe->name),
+                    text_count(number, probe->hits), text_plural(probe->hits));
+}
+
+static void print_run(const struct profile *profile, const struct run *run, FILE *out)
+{
+    print_field(out, "recording", "%s", profile_string(profile, run->source));
+    if (run->weights)
+        print_setting(profile, run, out);
+    print_ending(profile, run, out);
+    for (size_t i = 0; i < run->note_count; i++)
+        print_field(out, "note", "%s", profile_string(profile, run->notes[i]));
+    fputc('\n', out);
+}
+
+static void print_text(const struct view *view, const struct report_request *request, FILE *out)
+{
+    const struct profile *profile = view->profile;
+    char number[TEXT_NUMBER_SIZE];
+    char other[TEXT_NUMBER_SIZE];
+    for (size_t i = 0; i < profile->run_count; i++)
+        print_run(profile, &profile->runs[i], out);
+    print_field(out, "hits", "%s", text_count(number, profile_hit_count(profile)));
+    print_field(out, "samples", "%s", text_count(number, profile_sample_count(profile)));
+    print_field(out, "lost", "%s", text_count(number, profile_lost_count(profile)));
+    print_field(out, "calls", "%s (estimated from the samples)",
+                text_amount(number, all_calls(profile)));
+    print_field(out, "stacks", "%s", text_count(number, profile_distinct_stacks(profile)));
+    if (is_filtered(request))
+        print_field(out, "selected", "samples: %s  calls: %s",
+                    text_amount(number, view->total.of[WEIGHT_SAMPLES]),
+                    text_amount(other, view->total.of[WEIGHT_CALLS]));
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static void set_seconds(json_t *object, const char *key, uint64_t nanoseconds)
+{
+    json_object_set_new(object, key, json_real((double)nanoseconds / (double)SECOND));
+}
+
+static json_t *json_of_run(const struct profile *profile, const struct run *run)
+{
+    json_t *probes = json_array();
+    for (size_t i = 0; i < run->probe_count; i++)
+        json_array_append_new(probes, json_pack("{so sI}", "name",
+                                                table_json_string(profile, run->probes[i].name),
+                                                "hits", (json_int_t)run->probes[i].hits));
+    json_t *notes = json_array();
+    for (size_t i = 0; i < run->note_count; i++)
+        json_array_append_new(notes, table_json_string(profile, run->notes[i]));
+
+    char date[DATE_SIZE];
+    json_t *object = alloc_checked(json_object());
+    json_object_set_new(object, "input", table_json_string(profile, run->source));
+    json_object_set_new(object, "command", table_json_string(profile, run->command));
+    set_count(object, "pid", run->pid);
+    json_object_set_new(object, "launched", json_boolean(run->launched));
+    json_object_set_new(object, "started", start_date(run, date) ? json_string(date) : json_null());
+    set_seconds(object, "duration", run->duration);
+    set_seconds(object, "interval", run->interval);
+    json_object_set_new(object, "engine", table_json_string(profile, run->engine));
+    json_object_set_new(object, "every",
+                        run->every ? json_integer((json_int_t)run->every) : json_null());
+    json_object_set_new(object, "jitter", json_boolean(run->jitter));
+    json_object_set_new(object, "probes", probes);
+    set_count(object, "hits", run->hits);
+    json_object_set_new(object, "samples", table_json_amount(run->samples));
+    set_count(object, "lost", run->lost);
+    json_object_set_new(object, "complete", json_boolean(run->complete));
+    json_object_set_new(object, "end", table_json_string(profile, run->end));
+    json_object_set_new(object, "end_detail", table_json_string(profile, run->end_detail));
+    json_object_set_new(object, "notes", notes);
+    return object;
+}
+
+static json_t *json_of_engine(const struct profile *profile)
+{
+    uint32_t engine = 0;
+    for (size_t i = 0; i < profile->run_count; i++) {
+        uint32_t next = profile->runs[i].engine;
+        if (engine && next && next != engine)
+            return json_string("mixed");
+        engine = next ? next : engine;
+    }
+    return engine ? table_json_string(profile, engine) : json_string("unknown");
+}
+
+static void print_json(const struct view *view, const struct report_request *request, FILE *out)
+{
+    const struct profile *profile = view->profile;
+    bool complete = true;
+    json_t *runs = json_array();
+    for (size_t i = 0; i < profile->run_count; i++) {
+        complete = complete && profile->runs[i].complete;
+        json_array_append_new(runs, json_of_run(profile, &profile->runs[i]));
+    }
+    json_t *object = alloc_checked(json_object());
+    json_object_set_new(object, "engine", json_of_engine(profile));
+    set_count(object, "hits", profile_hit_count(profile));
+    set_count(object, "samples", profile_sample_count(profile));
+    set_count(object, "lost", profile_lost_count(profile));
+    json_object_set_new(object, "complete", json_boolean(complete));
+    /* Sampling calls never looks at the target's allocator. */
+    json_object_set_new(object, "allocator", json_string("unknown"));
+    json_object_set_new(object, "calls", table_json_amount(all_calls(profile)));
+    set_count(object, "stacks", profile_distinct_stacks(profile));
+    if (is_filtered(request))
+        json_object_set_new(object, "selected",
+                            json_pack("{so so}", "samples",
+                                      table_json_amount(view->total.of[WEIGHT_SAMPLES]), "calls",
+                                      table_json_amount(view->total.of[WEIGHT_CALLS])));
+    json_object_set_new(object, "runs", runs);
+    table_json_document(out, object);
+}
+
+void report_summary(const struct view *view, const struct report_request *request, FILE *out)
+{
+    if (request->json)
+        print_json(view, request, out);
+    else
+        print_text(view, request, out);
+}
