@@ -20,6 +20,9 @@ struct symbol {
     bool is_function; /* otherwise data */
     bool is_ifunc;
     bool is_exported; /* in the dynamic symbol table */
+    bool is_global;   /* not local to one source file; weak symbols are global too */
+    bool is_weak;
+    bool is_old_version; /* NAME@VERSION, kept for old programs, and not the default */
 };
 
 /* Counts from 0 within a catalogue. */

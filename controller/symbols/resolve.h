@@ -32,8 +32,8 @@ bool resolve_is_line(const char *what, size_t *file_length, unsigned *line);
 bool resolve_function(struct space *space, const struct memory *memory, const char *what,
                       struct entry_points *found, struct error *err);
 
-/* After finding nothing: append to ADVICE a clause that helps, or nothing. For example "did you mean
- * xmlNewText?", that the module is not loaded, or that the function exists only inlined. */
+/* After finding nothing: append to ADVICE a clause that helps, or nothing. For example "did you
+ * mean xmlNewText?", that the module is not loaded, or that the function exists only inlined. */
 void resolve_advise(struct space *space, const char *what, struct buffer *advice);
 
 #endif

@@ -17,7 +17,8 @@ struct symboliser *symboliser_create(void);
 void symboliser_destroy(struct symboliser *symboliser);
 
 /* Name FRAME, which must have a module: its inlined functions, innermost first, and then the
- * function itself. Returns at least one frame, valid until the next call. Callers cache the result. */
+ * function itself. Returns at least one frame, valid until the next call. Callers cache the result.
+ */
 const struct named_frame *symboliser_name(struct symboliser *symboliser,
                                           const struct raw_frame *frame, size_t *count);
 

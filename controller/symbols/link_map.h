@@ -1,0 +1,38 @@
+/* What the dynamic linker of glibc or musl tells debuggers. The process runs while it is read,
+ * so nothing in it is trusted further than it agrees with the mappings. */
+#ifndef SYMBOLS_LINK_MAP_H
+#define SYMBOLS_LINK_MAP_H
+
+#include "symbols/space.h"
+
+struct module_list {
+    struct loaded_module *items;
+    size_t count, capacity;
+};
+
+/* Where a process keeps the linker's state. All addresses are the process's, and 0 if absent. */
+struct linkage {
+    size_t word_size;
+    bool is_dynamic;
+    uint64_t hook;
+    uint64_t debug;         /* r_debug, if the linker exports it, as glibc's does */
+    uint64_t debug_pointer; /* a word that points to r_debug once the linker has run */
+};
+
+/* Mark the program and the linker in LIST, as the kernel started them, and fill in LINKAGE. */
+bool link_map_locate(struct linkage *linkage, struct module_list *list, pid_t task,
+                     struct error *err);
+
+/* Whether the linker says that it has started and that no change is under way. */
+bool link_map_is_consistent(const struct linkage *linkage, const struct memory *memory);
+
+/* Put LIST in search order and mark its plug-ins. Where the link map cannot be followed, the
+ * modules keep what EARLIER says of them. Returns whether the process is settled. */
+bool link_map_arrange(const struct linkage *linkage, const struct memory *memory,
+                      struct module_list *list, const struct module_list *earlier);
+
+/* Read a word of the process's own size. */
+bool link_map_read_word(const struct memory *memory, size_t word_size, uint64_t address,
+                        uint64_t *value);
+
+#endif

@@ -1,0 +1,108 @@
+#include "symbols/names.h"
+
+#include "base/alloc.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Without this, libiberty.h declares a basename() that conflicts with the C library's. */
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+static const struct suffix {
+    const char *text;
+    bool is_numbered; /* always followed by ".N"; Go has names such as main.part */
+    bool is_piece;
+} suffixes[] = {
+    { ".cold", false, true },      { ".part", true, true },         { ".isra", true, false },
+    { ".constprop", true, false }, { ".lto_priv", true, false },    { ".llvm", true, false },
+    { ".__uniq", true, false },    { ".localalias", false, false }, { ".specialized", true, false },
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const struct suffix *suffix_at(const char *dot)
+{
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (!starts_with(dot, suffixes[i].text))
+            continue;
+        const char *rest = dot + strlen(suffixes[i].text);
+        if (rest[0] == '.' ? isdigit((unsigned char)rest[1]) : !rest[0] && !suffixes[i].is_numbered)
+            return &suffixes[i];
+    }
+    return NULL;
+}
+
+size_t name_stem_length(const char *name)
+{
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (dot > name && suffix_at(dot))
+            return (size_t)(dot - name);
+    return strlen(name);
+}
+
+bool name_is_piece(const char *name)
+{
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        const struct suffix *suffix = suffix_at(dot);
+        if (suffix && suffix->is_piece)
+            return true;
+    }
+    return false;
+}
+
+bool name_is_mangled(const char *name)
+{
+    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+static void remove_abi_tags(char *name)
+{
+    for (char *tag = strstr(name, "[abi:"); tag; tag = strstr(tag, "[abi:")) {
+        const char *end = strchr(tag, ']');
+        if (!end)
+            return;
+        memmove(tag, end + 1, strlen(end));
+    }
+}
+
+static char *clean(const char *name, int options)
+{
+    if (starts_with(name, "__GI_") && name[strlen("__GI_")])
+        name += strlen("__GI_");
+    char *stem = alloc_substring(name, name_stem_length(name));
+    if (!name_is_mangled(stem))
+        return stem;
+    /* Rust comes first, since its older names are valid C++ too. */
+    char *demangled = rust_demangle(stem, DMGL_NO_OPTS);
+    if (!demangled)
+        demangled = cplus_demangle_v3(stem, options);
+    if (!demangled)
+        return stem;
+    free(stem);
+    remove_abi_tags(demangled);
+    return demangled;
+}
+
+char *name_public(const char *name)
+{
+    return clean(name, DMGL_ANSI);
+}
+
+char *name_with_parameters(const char *name)
+{
+    return clean(name, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
+}
+
+size_t name_obscurity(const char *name)
+{
+    if (name_is_mangled(name))
+        return 0;
+    if (starts_with(name, "tc_") || starts_with(name, "je_") || starts_with(name, "mi_"))
+        return 1;
+    return strspn(name, "_");
+}
