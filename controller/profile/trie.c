@@ -6,8 +6,11 @@
 
 static uint32_t append(struct trie *trie, uint32_t parent, uint32_t key)
 {
-    trie->nodes =
-        alloc_grow(trie->nodes, &trie->capacity, trie_size(trie) + 1, sizeof *trie->nodes);
+    /* Not alloc_grow(): this is the largest array, and room that is never touched costs nothing. */
+    if (trie_size(trie) >= trie->capacity) {
+        trie->capacity = trie->capacity * 2 + 16;
+        trie->nodes = alloc_checked(reallocarray(trie->nodes, trie->capacity, sizeof *trie->nodes));
+    }
     trie->nodes[++trie->last] = (struct trie_node){ parent, key };
     return trie->last;
 }

@@ -18,10 +18,7 @@ struct builder {
     struct filter filter;
     struct labelled *frames;
     struct labelled *groups; /* for each thread */
-    uint8_t *marks;          /* for each of the profile's nodes, of the path to it */
-    uint32_t *copies;        /* for each of the profile's nodes, its latest copy in the view */
-    uint32_t *copy_roots;    /* the group's node that the copy is under */
-    uint32_t *path;
+    uint32_t *path;          /* the labels of one stack, leaf first */
     size_t path_capacity;
     struct map stack_ids; /* by node */
 };
@@ -90,43 +87,41 @@ static void label_everything(struct builder *builder)
         builder->groups[i] = label_group(builder, i);
     for (uint32_t i = 0; i < profile->frames.count; i++)
         builder->frames[i] = label_frame(builder, i);
-    for (size_t i = 1; i < trie_size(&profile->trie); i++) {
-        const struct trie_node *node = &profile->trie.nodes[i];
-        builder->marks[i] = builder->marks[node->parent] | builder->frames[node->key].marks;
-    }
 }
 
-/* Put the profile's path to NODE under ROOT in the view, skipping what is known to be there. */
-static uint32_t copy_path(struct builder *builder, uint32_t node, uint32_t root)
+/* The view's node for STACK; VIEW_NONE if the filter drops it. */
+static uint32_t place_stack(struct builder *builder, const struct stack *stack)
 {
-    const struct trie_node *nodes = builder->view->profile->trie.nodes;
+    struct view *view = builder->view;
+    if (view->shares_trie && !builder->selection->focus && !builder->selection->ignore)
+        return stack->node;
+    const struct trie_node *nodes = view->profile->trie.nodes;
+    const struct labelled *group = &builder->groups[stack->thread];
+    uint8_t marks = group->marks;
     size_t depth = 0;
-    for (; node != TRIE_ROOT; node = nodes[node].parent) {
-        if (builder->copies[node] && (!root || builder->copy_roots[node] == root))
-            break;
-        builder->path =
-            alloc_grow(builder->path, &builder->path_capacity, depth + 1, sizeof *builder->path);
-        builder->path[depth++] = node;
+    for (uint32_t node = stack->node; node != TRIE_ROOT; node = nodes[node].parent) {
+        if (depth == builder->path_capacity)
+            builder->path = alloc_grow(builder->path, &builder->path_capacity, depth + 1,
+                                       sizeof *builder->path);
+        builder->path[depth++] = builder->frames[nodes[node].key].label;
+        marks |= builder->frames[nodes[node].key].marks;
     }
-    uint32_t copy = node == TRIE_ROOT ? root : builder->copies[node];
-    while (depth) {
-        node = builder->path[--depth];
-        copy = trie_child(&builder->view->trie, copy, builder->frames[nodes[node].key].label);
-        builder->copies[node] = copy;
-        if (root)
-            builder->copy_roots[node] = root;
-    }
-    return copy;
+    if (!filter_keeps(&builder->filter, marks))
+        return VIEW_NONE;
+    if (view->shares_trie)
+        return stack->node;
+    uint32_t node = view->by ? trie_child(&view->trie, TRIE_ROOT, group->label) : TRIE_ROOT;
+    while (depth)
+        node = trie_child(&view->trie, node, builder->path[--depth]);
+    return node;
 }
 
 static uint32_t add_stack(struct builder *builder, const struct stack *stack)
 {
     struct view *view = builder->view;
-    const struct labelled *group = &builder->groups[stack->thread];
-    if (!filter_keeps(&builder->filter, builder->marks[stack->node] | group->marks))
+    uint32_t node = place_stack(builder, stack);
+    if (node == VIEW_NONE)
         return VIEW_NONE;
-    uint32_t root = view->by ? trie_child(&view->trie, TRIE_ROOT, group->label) : TRIE_ROOT;
-    uint32_t node = copy_path(builder, stack->node, root);
     uint64_t id = view->stack_count;
     if (!map_get(&builder->stack_ids, node, &id)) {
         view->stacks[view->stack_count++].node = node;
@@ -141,26 +136,22 @@ static void build(struct builder *builder)
 {
     struct view *view = builder->view;
     const struct profile *profile = view->profile;
-    size_t node_count = trie_size(&profile->trie);
     view->frame_of_label =
         alloc_zeroed(profile->frames.count + profile->threads.count, sizeof *view->frame_of_label);
     view->stacks = alloc_zeroed(profile->stack_count, sizeof *view->stacks);
     view->stack_of = alloc_zeroed(profile->stack_count, sizeof *view->stack_of);
     builder->frames = alloc_zeroed(profile->frames.count, sizeof *builder->frames);
     builder->groups = alloc_zeroed(profile->threads.count, sizeof *builder->groups);
-    builder->marks = alloc_zeroed(node_count, sizeof *builder->marks);
-    builder->copies = alloc_zeroed(node_count, sizeof *builder->copies);
-    builder->copy_roots = alloc_zeroed(node_count, sizeof *builder->copy_roots);
 
     label_everything(builder);
+    view->shares_trie = !view->by && view->labels.count == profile->frames.count;
+    if (view->shares_trie)
+        view->trie = profile->trie;
     for (size_t i = 0; i < profile->stack_count; i++)
         view->stack_of[i] = add_stack(builder, &profile->stacks[i]);
 
     free(builder->frames);
     free(builder->groups);
-    free(builder->marks);
-    free(builder->copies);
-    free(builder->copy_roots);
     free(builder->path);
     map_clear(&builder->stack_ids);
 }
@@ -206,7 +197,8 @@ void view_destroy(struct view *view)
         return;
     interner_clear(&view->labels);
     free(view->frame_of_label);
-    trie_clear(&view->trie);
+    if (!view->shares_trie)
+        trie_clear(&view->trie);
     free(view->stacks);
     free(view->stack_of);
     free(view);

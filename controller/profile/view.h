@@ -41,6 +41,7 @@ struct view {
     struct interner labels;
     uint32_t *frame_of_label; /* one of the frames with each label; VIEW_NONE for a group */
     struct trie trie;         /* of labels */
+    bool shares_trie;         /* with the profile, because each frame's id is also its label's */
     struct view_stack *stacks;
     size_t stack_count;
     uint32_t *stack_of; /* for each of the profile's stacks; VIEW_NONE if it was left out */

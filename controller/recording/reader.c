@@ -35,7 +35,10 @@ static void add_id(struct reader *reader, struct ids *ids, uint32_t id)
         reader->fault = "over the limit of 2^28 items of one kind";
         return;
     }
-    ids->items = alloc_grow(ids->items, &ids->capacity, ids->count + 1, sizeof *ids->items);
+    if (ids->count == ids->capacity) { /* alloc_grow() would touch the spare room */
+        ids->capacity = ids->capacity * 2 + 16;
+        ids->items = alloc_checked(reallocarray(ids->items, ids->capacity, sizeof *ids->items));
+    }
     ids->items[ids->count++] = id;
 }
 

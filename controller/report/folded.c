@@ -58,12 +58,19 @@ struct branch {
     size_t prefix;  /* the length of the text above it */
 };
 
+enum {
+    HAS_LINE = 1,
+    HAS_NEXT_CHILD = 2, /* the node that follows it */
+    HAS_OTHER_CHILDREN = 4,
+};
+
 struct folder {
     const struct view *view;
-    uint32_t *first_child; /* for each node; 0 if there is none */
-    uint32_t *next_sibling;
+    /* Most nodes directly follow their parent, and have no more to them. Maps hold the rest. */
+    uint8_t *traits;
+    struct map first_child;
+    struct map next_sibling;
     struct map stack_of_node;
-    bool *has_line;
     struct branch *pending; /* the next to print is last */
     size_t pending_count;
     size_t pending_capacity;
@@ -120,16 +127,25 @@ static void push(struct folder *folder, struct branch branch)
     folder->pending[folder->pending_count++] = branch;
 }
 
+static void push_node(struct folder *folder, uint32_t node, size_t prefix)
+{
+    uint64_t stack = 0;
+    if (folder->traits[node] & HAS_LINE && map_get(&folder->stack_of_node, node, &stack))
+        push(folder, (struct branch){ node, (uint32_t)stack, prefix });
+    if (folder->traits[node] & (HAS_NEXT_CHILD | HAS_OTHER_CHILDREN))
+        push(folder, (struct branch){ node, NOT_A_LINE, prefix });
+}
+
 static void push_children(struct folder *folder, uint32_t parent, size_t prefix)
 {
     size_t first = folder->pending_count;
-    for (uint32_t node = folder->first_child[parent]; node; node = folder->next_sibling[node]) {
-        uint64_t stack = 0;
-        if (folder->has_line[node] && map_get(&folder->stack_of_node, node, &stack))
-            push(folder, (struct branch){ node, (uint32_t)stack, prefix });
-        if (folder->first_child[node])
-            push(folder, (struct branch){ node, NOT_A_LINE, prefix });
-    }
+    if (folder->traits[parent] & HAS_NEXT_CHILD)
+        push_node(folder, parent + 1, prefix);
+    uint64_t node = 0;
+    bool more =
+        folder->traits[parent] & HAS_OTHER_CHILDREN && map_get(&folder->first_child, parent, &node);
+    for (; more; more = map_get(&folder->next_sibling, node, &node))
+        push_node(folder, (uint32_t)node, prefix);
     if (folder->pending_count - first > 1)
         qsort_r(folder->pending + first, folder->pending_count - first, sizeof *folder->pending,
                 compare_branches, folder);
@@ -140,12 +156,17 @@ static void link_nodes(struct folder *folder)
     const struct view *view = folder->view;
     for (uint32_t node = 1; node < trie_size(&view->trie); node++) {
         uint32_t parent = view->trie.nodes[node].parent;
-        folder->next_sibling[node] = folder->first_child[parent];
-        folder->first_child[parent] = node;
+        folder->traits[parent] |= node == parent + 1 ? HAS_NEXT_CHILD : HAS_OTHER_CHILDREN;
+        if (node == parent + 1)
+            continue;
+        uint64_t sibling = 0;
+        if (map_get(&folder->first_child, parent, &sibling))
+            map_put(&folder->next_sibling, node, sibling);
+        map_put(&folder->first_child, parent, node);
     }
     for (size_t i = 0; i < view->stack_count; i++) {
         if (count_of(view, i) > 0) {
-            folder->has_line[view->stacks[i].node] = true;
+            folder->traits[view->stacks[i].node] |= HAS_LINE;
             map_put(&folder->stack_of_node, view->stacks[i].node, i);
         }
     }
@@ -154,13 +175,7 @@ static void link_nodes(struct folder *folder)
 void report_folded(const struct view *view, const struct report_request *request, FILE *out)
 {
     (void)request;
-    size_t node_count = trie_size(&view->trie);
-    struct folder folder = {
-        .view = view,
-        .first_child = alloc_zeroed(node_count, sizeof(uint32_t)),
-        .next_sibling = alloc_zeroed(node_count, sizeof(uint32_t)),
-        .has_line = alloc_zeroed(node_count, sizeof(bool)),
-    };
+    struct folder folder = { .view = view, .traits = alloc_zeroed(trie_size(&view->trie), 1) };
     link_nodes(&folder);
     struct buffer line = { 0 };
     push_children(&folder, TRIE_ROOT, 0);
@@ -176,9 +191,9 @@ void report_folded(const struct view *view, const struct report_request *request
             break;
     }
     buffer_clear(&line);
-    free(folder.first_child);
-    free(folder.next_sibling);
-    free(folder.has_line);
+    free(folder.traits);
+    map_clear(&folder.first_child);
+    map_clear(&folder.next_sibling);
     free(folder.pending);
     map_clear(&folder.stack_of_node);
 }
