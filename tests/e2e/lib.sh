@@ -6,8 +6,8 @@
 # Descriptors 7 and 8 are the target's input and output.
 
 FIXTURES=$BUILD/tests/fixtures
-PATIENCE=20 # seconds that any one wait may take
-STARTED=()  # processes to end with the test
+PATIENCE=${PATIENCE:-20} # seconds that any one wait may take
+STARTED=()               # processes to end with the test
 
 export DEBUGINFOD_URLS=
 
