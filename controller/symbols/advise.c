@@ -127,6 +127,13 @@ static bool advise_other_kind(const struct scope *scope, const char *name, struc
 {
     for (size_t m = 0; m < scope->count; m++) {
         const struct symbol *symbol = module_find_symbol(scope->modules[m], name);
+        if (symbol && symbol->is_ifunc) {
+            buffer_printf(advice,
+                          "%s is an indirect function of %s, and the process has not yet chosen "
+                          "its implementation",
+                          name, module_name(scope->modules[m]));
+            return true;
+        }
         if (!symbol || (symbol->is_function && !name_is_piece(name)))
             continue;
         buffer_printf(advice, "%s is %s in %s, not a function", name,

@@ -70,8 +70,10 @@ bool image_from_file(struct image *image, int fd)
         return false;
     }
     image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (image->elf && elf_cntl(image->elf, ELF_C_FDREAD) != 0)
+    if (image->elf && elf_cntl(image->elf, ELF_C_FDREAD) != 0) {
         image_close(image);
+        return false;
+    }
     return keep_if_elf(image);
 }
 

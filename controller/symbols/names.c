@@ -66,7 +66,7 @@ static void remove_abi_tags(char *name)
         const char *end = strchr(tag, ']');
         if (!end)
             return;
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
     }
 }
 
@@ -100,9 +100,10 @@ char *name_with_parameters(const char *name)
 
 size_t name_obscurity(const char *name)
 {
+    /* tcmalloc gives operator new and operator new[] one address, and delete likewise. */
     if (name_is_mangled(name))
-        return 0;
+        return starts_with(name, "_Zna") || starts_with(name, "_Zda");
     if (starts_with(name, "tc_") || starts_with(name, "je_") || starts_with(name, "mi_"))
-        return 1;
-    return strspn(name, "_");
+        return 2;
+    return 2 * strspn(name, "_");
 }

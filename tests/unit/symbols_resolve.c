@@ -166,9 +166,12 @@ static void advises(void **state)
         { "liboverloads:subject_work", "did you mean subject-pie:subject_work?" },
         { "folded_away",
           "folded_away exists only inlined in subject-pie; sample a caller, or a FILE:LINE in it" },
+        { "plugin_unchosen", "plugin_unchosen is an indirect function of libone.so, and the "
+                             "process has not yet chosen its implementation" },
         { "subject-pie:nothing_is_like_this", "" },
     };
     struct subject *subject = subject_start("subject-pie", plainly);
+    subject_load(subject, "libone.so");
     subject_load(subject, "liboverloads.so");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_int_equal(subject_resolve(subject, cases[i][0]), 0);
