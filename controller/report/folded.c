@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NOT_A_LINE UINT32_MAX
-
 /* The length of the white space at TEXT. Viewers take Unicode's spaces for spaces too. */
 static size_t space_at(const char *text)
 {
@@ -53,9 +51,10 @@ void report_folded_escape(char *label)
 /* What may follow the labels above NODE: its label and a count, or its label, ';' and more. The
  * two need not be neighbours: "f 1" sorts before "f2 1", and "f;g 1" after it. */
 struct branch {
+    const char *label;
+    double count;  /* 0 if more frames follow */
+    size_t prefix; /* the length of the text above it */
     uint32_t node;
-    uint32_t stack; /* in the view, or NOT_A_LINE */
-    size_t prefix;  /* the length of the text above it */
 };
 
 enum {
@@ -64,59 +63,58 @@ enum {
     HAS_OTHER_CHILDREN = 4,
 };
 
+/* Most nodes directly follow their parent and have no line, and take one byte here. */
 struct folder {
     const struct view *view;
-    /* Most nodes directly follow their parent, and have no more to them. Maps hold the rest. */
     uint8_t *traits;
-    struct map first_child;
-    struct map next_sibling;
-    struct map stack_of_node;
+    struct map counts; /* by node, as the bits of a double */
+    uint64_t *edges;   /* a parent above each of its other children, sorted */
+    size_t edge_count;
+    struct map first_edge;  /* by parent */
     struct branch *pending; /* the next to print is last */
     size_t pending_count;
     size_t pending_capacity;
 };
 
-static double count_of(const struct view *view, size_t stack)
+static void add_ending(struct buffer *text, const struct branch *branch)
 {
-    return round(view->stacks[stack].total.of[view->weight]);
-}
-
-static void add_ending(struct buffer *text, const struct view *view, const struct branch *branch)
-{
-    if (branch->stack == NOT_A_LINE) {
-        buffer_add(text, ";", 1);
-        return;
-    }
     char digits[64];
-    double count = count_of(view, branch->stack);
-    int size = count < 0x1p64 ? snprintf(digits, sizeof digits, " %" PRIu64 "\n", (uint64_t)count)
-                              : snprintf(digits, sizeof digits, " %.0f\n", count);
+    int size = 1;
+    digits[0] = ';';
+    if (branch->count >= 0x1p64)
+        size = snprintf(digits, sizeof digits, " %.0f\n", branch->count);
+    else if (branch->count > 0)
+        size = snprintf(digits, sizeof digits, " %" PRIu64 "\n", (uint64_t)branch->count);
     buffer_add(text, digits, (size_t)size);
 }
 
-/* Descending order. The endings matter only if one label starts with the other. */
-static int compare_branches(const void *left, const void *right, void *context)
+/* The byte at AT in BRANCH's label, or the first of its ending. */
+static int byte_at(const struct branch *branch, size_t at)
 {
-    const struct view *view = ((const struct folder *)context)->view;
-    const struct branch *branches[] = { right, left };
-    const char *a = view_label(view, branches[0]->node);
-    const char *b = view_label(view, branches[1]->node);
-    for (; *a && *a == *b; a++)
-        b++;
-    if (*a && *b)
-        return (unsigned char)*a - (unsigned char)*b;
-    int first = *a ? (unsigned char)*a : branches[0]->stack == NOT_A_LINE ? ';' : ' ';
-    int second = *b ? (unsigned char)*b : branches[1]->stack == NOT_A_LINE ? ';' : ' ';
-    if (first != second)
-        return first - second;
-    struct buffer rests[2] = { { 0 } };
+    if (branch->label[at])
+        return (unsigned char)branch->label[at];
+    return branch->count > 0 ? ' ' : ';';
+}
+
+/* Descending order. */
+static int compare_branches(const void *left, const void *right)
+{
+    const struct branch *pair[] = { right, left };
+    size_t at = 0;
+    while (pair[0]->label[at] && pair[0]->label[at] == pair[1]->label[at])
+        at++;
+    int order = byte_at(pair[0], at) - byte_at(pair[1], at);
+    if (order)
+        return order;
+    /* One label is the other, a space and more, so the count decides. */
+    struct buffer texts[2] = { { 0 } };
     for (size_t i = 0; i < 2; i++) {
-        buffer_printf(&rests[i], "%s", i ? b : a);
-        add_ending(&rests[i], view, branches[i]);
+        buffer_printf(&texts[i], "%s", pair[i]->label + at);
+        add_ending(&texts[i], pair[i]);
     }
-    int order = strcmp(rests[0].data, rests[1].data);
-    buffer_clear(&rests[0]);
-    buffer_clear(&rests[1]);
+    order = strcmp(buffer_text(&texts[0]), buffer_text(&texts[1]));
+    buffer_clear(&texts[0]);
+    buffer_clear(&texts[1]);
     return order;
 }
 
@@ -129,11 +127,14 @@ static void push(struct folder *folder, struct branch branch)
 
 static void push_node(struct folder *folder, uint32_t node, size_t prefix)
 {
-    uint64_t stack = 0;
-    if (folder->traits[node] & HAS_LINE && map_get(&folder->stack_of_node, node, &stack))
-        push(folder, (struct branch){ node, (uint32_t)stack, prefix });
+    struct branch branch = { view_label(folder->view, node), 0, prefix, node };
     if (folder->traits[node] & (HAS_NEXT_CHILD | HAS_OTHER_CHILDREN))
-        push(folder, (struct branch){ node, NOT_A_LINE, prefix });
+        push(folder, branch);
+    uint64_t bits = 0;
+    if (folder->traits[node] & HAS_LINE && map_get(&folder->counts, node, &bits)) {
+        memcpy(&branch.count, &bits, sizeof bits);
+        push(folder, branch);
+    }
 }
 
 static void push_children(struct folder *folder, uint32_t parent, size_t prefix)
@@ -141,33 +142,50 @@ static void push_children(struct folder *folder, uint32_t parent, size_t prefix)
     size_t first = folder->pending_count;
     if (folder->traits[parent] & HAS_NEXT_CHILD)
         push_node(folder, parent + 1, prefix);
-    uint64_t node = 0;
-    bool more =
-        folder->traits[parent] & HAS_OTHER_CHILDREN && map_get(&folder->first_child, parent, &node);
-    for (; more; more = map_get(&folder->next_sibling, node, &node))
-        push_node(folder, (uint32_t)node, prefix);
+    uint64_t at = 0;
+    if (folder->traits[parent] & HAS_OTHER_CHILDREN && map_get(&folder->first_edge, parent, &at)) {
+        for (; at < folder->edge_count && folder->edges[at] >> 32 == parent; at++)
+            push_node(folder, (uint32_t)folder->edges[at], prefix);
+    }
     if (folder->pending_count - first > 1)
-        qsort_r(folder->pending + first, folder->pending_count - first, sizeof *folder->pending,
-                compare_branches, folder);
+        qsort(folder->pending + first, folder->pending_count - first, sizeof *folder->pending,
+              compare_branches);
 }
 
-static void link_nodes(struct folder *folder)
+static int compare_edges(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void find_children(struct folder *folder)
+{
+    const struct trie *trie = &folder->view->trie;
+    folder->edges = alloc_zeroed(trie->children.count, sizeof *folder->edges);
+    for (uint32_t node = 1; node < trie_size(trie); node++) {
+        uint32_t parent = trie->nodes[node].parent;
+        folder->traits[parent] |= node == parent + 1 ? HAS_NEXT_CHILD : HAS_OTHER_CHILDREN;
+        if (node != parent + 1)
+            folder->edges[folder->edge_count++] = (uint64_t)parent << 32 | node;
+    }
+    qsort(folder->edges, folder->edge_count, sizeof *folder->edges, compare_edges);
+    for (size_t at = 0; at < folder->edge_count; at++) {
+        if (!at || folder->edges[at] >> 32 != folder->edges[at - 1] >> 32)
+            map_put(&folder->first_edge, folder->edges[at] >> 32, at);
+    }
+}
+
+static void find_lines(struct folder *folder)
 {
     const struct view *view = folder->view;
-    for (uint32_t node = 1; node < trie_size(&view->trie); node++) {
-        uint32_t parent = view->trie.nodes[node].parent;
-        folder->traits[parent] |= node == parent + 1 ? HAS_NEXT_CHILD : HAS_OTHER_CHILDREN;
-        if (node == parent + 1)
-            continue;
-        uint64_t sibling = 0;
-        if (map_get(&folder->first_child, parent, &sibling))
-            map_put(&folder->next_sibling, node, sibling);
-        map_put(&folder->first_child, parent, node);
-    }
     for (size_t i = 0; i < view->stack_count; i++) {
-        if (count_of(view, i) > 0) {
+        double count = round(view->stacks[i].total.of[view->weight]);
+        uint64_t bits = 0;
+        memcpy(&bits, &count, sizeof bits);
+        if (count > 0) {
             folder->traits[view->stacks[i].node] |= HAS_LINE;
-            map_put(&folder->stack_of_node, view->stacks[i].node, i);
+            map_put(&folder->counts, view->stacks[i].node, bits);
         }
     }
 }
@@ -176,24 +194,24 @@ void report_folded(const struct view *view, const struct report_request *request
 {
     (void)request;
     struct folder folder = { .view = view, .traits = alloc_zeroed(trie_size(&view->trie), 1) };
-    link_nodes(&folder);
+    find_children(&folder);
+    find_lines(&folder);
     struct buffer line = { 0 };
     push_children(&folder, TRIE_ROOT, 0);
     while (folder.pending_count) {
         struct branch branch = folder.pending[--folder.pending_count];
-        uint32_t label = view->trie.nodes[branch.node].key;
         line.size = branch.prefix;
-        buffer_add(&line, interner_get(&view->labels, label), interner_size(&view->labels, label));
-        add_ending(&line, view, &branch);
-        if (branch.stack == NOT_A_LINE)
+        buffer_add(&line, branch.label, strlen(branch.label));
+        add_ending(&line, &branch);
+        if (branch.count == 0)
             push_children(&folder, branch.node, line.size);
         else if (fwrite(line.data, 1, line.size, out) < line.size)
             break;
     }
     buffer_clear(&line);
     free(folder.traits);
-    map_clear(&folder.first_child);
-    map_clear(&folder.next_sibling);
+    map_clear(&folder.counts);
+    free(folder.edges);
+    map_clear(&folder.first_edge);
     free(folder.pending);
-    map_clear(&folder.stack_of_node);
 }

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# Bad usage, --help, --version and the manual page.
+
+# refuses: each line of input is "PATTERN :: ARGUMENTS". 2147483647 is beyond any real process id.
+refuses() {
+    local line words
+    while IFS= read -r line; do
+        read -ra words <<<"${line#* :: }"
+        expect_error 2 "${line%% :: *}" "${words[@]/#PID/2147483647}" </dev/null
+    done
+    [[ ! -e bpsample.data && ! -e launched ]] || fail "bad usage had an effect"
+}
+
+test_malformed_command_lines_are_refused() {
+    refuses <<'END'
+write --top=20 :: --top 20
+unexpected operand 'prog' :: -f f prog
+unexpected operand '-' :: --folded -
+unknown option '--nonsense' :: --nonsense
+did you mean --folded :: --fold
+did you mean --folded :: -folded
+unknown option '-x' :: -qx
+needs a value :: -p PID -f
+needs a value :: -p PID -f f -o --top
+needs a value :: --focus=
+takes no value :: --folded=3
+takes no value :: --json=yes
+needs a command :: -f f --
+given twice :: -p PID -f f -n 1 --every 2
+given twice :: -p PID -f f -f f
+given twice :: --focus a --focus b
+only once :: -i - -i -
+END
+}
+
+test_bad_values_are_refused() {
+    refuses <<'END'
+process id :: -p 0 -f f
+process id :: -p -1 -f f
+process id :: -p 4294967297 -f f
+whole number from 1 :: -p PID -f f -n 0
+whole number from 1 :: -p PID -f f -n 1k
+whole number from 0 :: -p PID -f f --seed -1
+from 1 to 10,000 :: -p PID -f f --max-depth 10001
+expected a time :: -p PID -f f -d 0
+expected a time :: -p PID -f f -d soon
+from 10 ms :: -p PID -f f --interval 0.001
+breakpoint :: -p PID -f f --engine fast
+whole number from 1 :: --top=0
+whole number from 1 :: --stacks=
+expected a time :: --history=often
+expected samples :: --weight heavy
+thread or process :: --by cpu
+regular expression :: --focus (
+regular expression :: -f f --top --ignore [ -- touch launched
+does not measure bytes :: -f f --top --weight bytes -- touch launched
+END
+}
+
+test_options_that_conflict_or_would_be_ignored_are_refused() {
+    refuses <<'END'
+two targets :: -p PID -f f -- touch launched
+one target :: -p PID -p PID -f f
+two reports :: --top --folded
+cannot go with a target :: -p PID -f f -i old.data --top
+name a function :: -p PID
+name a function :: -- touch launched
+-f needs a target :: -f f
+-n needs a target :: --top -n 5
+-o needs a target :: --folded -o out.txt
+--wait needs a target :: --wait
+-q needs a target :: --summary -q
+--json needs a report :: -p PID -f f --json
+--lines needs a report :: -p PID -f f --lines
+--focus needs a report :: -f f --focus x -- touch launched
+--json has no effect :: --folded --json
+--lines has no effect :: --summary --lines
+--by has no effect :: --summary --by thread
+--weight has no effect :: --summary --weight calls
+add --jitter :: -p PID -f f -n 10 --seed 1
+both write to standard output :: -p PID -f f -o - --top
+END
+}
+
+test_version_is_one_line() {
+    expect_success --version
+    assert_eq "bpsample $(sed -n 's/^VERSION := //p' "$ROOT/GNUmakefile")" "$(<out)" version
+    assert_empty err
+}
+
+test_help_and_the_manual_page_list_the_same_options() {
+    expect_success --help
+    assert_empty err
+    assert_eq 0 "$(awk 'length > 80' out | wc -l)" "lines over 80 columns"
+    grep -oP '^  (-\w, |    )--[a-z-]+' out | grep -oP -- '-[a-z-]+' | sort >help.txt
+    assert_contains help.txt --max-depth
+    awk 'previous == ".TP"; { previous = $0 }' "$ROOT/docs/bpsample.1" |
+        sed -e 's/\\-/-/g' -e 's/\\f[BIRP]//g' | grep -oP -- '(?<![\w-])--?[a-z][a-z-]*' |
+        sort >manual.txt
+    diff -u help.txt manual.txt || fail "--help and the manual page disagree"
+}
