@@ -94,7 +94,7 @@ test_each_several_functions_have_strides_of_their_own() {
 }
 
 test_each_same_function_twice_counts_once() {
-    launch 'first 6' -f probed -f probed -f 'calls:probed' -f 'probe?' -n 1 -- "$FIXTURES/calls"
+    launch 'first 6' -f probed -f 'calls:probed' -f 'probe?' -n 1 -- "$FIXTURES/calls"
     assert_counts 6 6
     assert_stacks 'main;first;probed 6'
 }

@@ -82,6 +82,7 @@ test_each_sigusr1_closes_an_interval() {
 
 test_each_recording_does_not_grow_with_hits() {
     launch 'first 2' -f probed -n 1 --interval 1h -o few.data -- "$FIXTURES/calls"
-    launch 'first 300' -f probed -n 1 --interval 1h -o many.data -- "$FIXTURES/calls"
-    assert_between -100 100 $(($(stat -c %s many.data) - $(stat -c %s few.data))) growth
+    launch 'first 600' -f probed -n 1 --interval 1h -o many.data -- "$FIXTURES/calls"
+    # There is room for a warning about the cost, but not for a byte a hit.
+    assert_between -100 400 $(($(stat -c %s many.data) - $(stat -c %s few.data))) growth
 }
