@@ -20,7 +20,6 @@ struct builder {
     struct labelled *groups; /* for each thread */
     uint32_t *path;          /* the labels of one stack, leaf first */
     size_t path_capacity;
-    struct map stack_ids; /* by node */
 };
 
 char *view_name(const struct profile *profile, uint32_t string)
@@ -116,20 +115,38 @@ static uint32_t place_stack(struct builder *builder, const struct stack *stack)
     return node;
 }
 
-static uint32_t add_stack(struct builder *builder, const struct stack *stack)
+static int compare_places(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left;
+    uint64_t b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Stacks that share a node are merged by sorting, which beats hashing since they come nearly in
+ * order. */
+static void add_stacks(struct builder *builder)
 {
     struct view *view = builder->view;
-    uint32_t node = place_stack(builder, stack);
-    if (node == VIEW_NONE)
-        return VIEW_NONE;
-    uint64_t id = view->stack_count;
-    if (!map_get(&builder->stack_ids, node, &id)) {
-        view->stacks[view->stack_count++].node = node;
-        map_put(&builder->stack_ids, node, id);
+    const struct profile *profile = view->profile;
+    uint64_t *places = alloc_zeroed(profile->stack_count, sizeof *places);
+    size_t count = 0;
+    for (size_t i = 0; i < profile->stack_count; i++) {
+        uint32_t node = place_stack(builder, &profile->stacks[i]);
+        view->stack_of[i] = VIEW_NONE;
+        if (node != VIEW_NONE)
+            places[count++] = (uint64_t)node << 32 | i;
     }
-    weights_add(&view->stacks[id].total, &stack->total);
-    weights_add(&view->total, &stack->total);
-    return (uint32_t)id;
+    qsort(places, count, sizeof *places, compare_places);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t node = (uint32_t)(places[i] >> 32);
+        uint32_t stack = (uint32_t)places[i];
+        if (!i || node != places[i - 1] >> 32)
+            view->stacks[view->stack_count++].node = node;
+        view->stack_of[stack] = (uint32_t)view->stack_count - 1;
+        weights_add(&view->stacks[view->stack_count - 1].total, &profile->stacks[stack].total);
+        weights_add(&view->total, &profile->stacks[stack].total);
+    }
+    free(places);
 }
 
 static void build(struct builder *builder)
@@ -147,13 +164,11 @@ static void build(struct builder *builder)
     view->shares_trie = !view->by && view->labels.count == profile->frames.count;
     if (view->shares_trie)
         view->trie = profile->trie;
-    for (size_t i = 0; i < profile->stack_count; i++)
-        view->stack_of[i] = add_stack(builder, &profile->stacks[i]);
+    add_stacks(builder);
 
     free(builder->frames);
     free(builder->groups);
     free(builder->path);
-    map_clear(&builder->stack_ids);
 }
 
 static void refuse_weight(const struct profile *profile, enum weight weight, struct error *err)

@@ -39,10 +39,10 @@ struct view {
     enum weight weight;
     enum grouping by; /* if by something, each stack's first label is its group */
     struct interner labels;
-    uint32_t *frame_of_label; /* one of the frames with each label; VIEW_NONE for a group */
-    struct trie trie;         /* of labels */
-    bool shares_trie;         /* with the profile, because each frame's id is also its label's */
-    struct view_stack *stacks;
+    uint32_t *frame_of_label;  /* one of the frames with each label; VIEW_NONE for a group */
+    struct trie trie;          /* of labels */
+    bool shares_trie;          /* with the profile, because each frame's id is also its label's */
+    struct view_stack *stacks; /* in the order of their nodes */
     size_t stack_count;
     uint32_t *stack_of; /* for each of the profile's stacks; VIEW_NONE if it was left out */
     struct weights total;

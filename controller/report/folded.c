@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PAGE 32 /* nodes */
+
 /* The length of the white space at TEXT. Viewers take Unicode's spaces for spaces too. */
 static size_t space_at(const char *text)
 {
@@ -67,8 +69,8 @@ enum {
 struct folder {
     const struct view *view;
     uint8_t *traits;
-    struct map counts; /* by node, as the bits of a double */
-    uint64_t *edges;   /* a parent above each of its other children, sorted */
+    uint32_t *first_stack; /* of each page of nodes that has one */
+    uint64_t *edges;       /* a parent above each of its other children, sorted */
     size_t edge_count;
     struct map first_edge;  /* by parent */
     struct branch *pending; /* the next to print is last */
@@ -130,9 +132,11 @@ static void push_node(struct folder *folder, uint32_t node, size_t prefix)
     struct branch branch = { view_label(folder->view, node), 0, prefix, node };
     if (folder->traits[node] & (HAS_NEXT_CHILD | HAS_OTHER_CHILDREN))
         push(folder, branch);
-    uint64_t bits = 0;
-    if (folder->traits[node] & HAS_LINE && map_get(&folder->counts, node, &bits)) {
-        memcpy(&branch.count, &bits, sizeof bits);
+    if (folder->traits[node] & HAS_LINE) {
+        const struct view_stack *stack = &folder->view->stacks[folder->first_stack[node / PAGE]];
+        while (stack->node != node)
+            stack++;
+        branch.count = round(stack->total.of[folder->view->weight]);
         push(folder, branch);
     }
 }
@@ -179,14 +183,12 @@ static void find_children(struct folder *folder)
 static void find_lines(struct folder *folder)
 {
     const struct view *view = folder->view;
-    for (size_t i = 0; i < view->stack_count; i++) {
-        double count = round(view->stacks[i].total.of[view->weight]);
-        uint64_t bits = 0;
-        memcpy(&bits, &count, sizeof bits);
-        if (count > 0) {
-            folder->traits[view->stacks[i].node] |= HAS_LINE;
-            map_put(&folder->counts, view->stacks[i].node, bits);
-        }
+    folder->first_stack = alloc_zeroed(trie_size(&view->trie) / PAGE + 1, sizeof(uint32_t));
+    for (size_t i = view->stack_count; i-- > 0;) {
+        const struct view_stack *stack = &view->stacks[i];
+        folder->first_stack[stack->node / PAGE] = (uint32_t)i;
+        if (round(stack->total.of[view->weight]) > 0)
+            folder->traits[stack->node] |= HAS_LINE;
     }
 }
 
@@ -210,7 +212,7 @@ void report_folded(const struct view *view, const struct report_request *request
     }
     buffer_clear(&line);
     free(folder.traits);
-    map_clear(&folder.counts);
+    free(folder.first_stack);
     free(folder.edges);
     map_clear(&folder.first_edge);
     free(folder.pending);
