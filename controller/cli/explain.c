@@ -1,0 +1,117 @@
+#include "cli/explain.h"
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "cli/message.h"
+#include "report/callers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CALLER_ROWS 10
+
+/* Fewer samples than this on one stack are no sign of anything. */
+#define TELLING_SAMPLES 5
+
+void explain_start(const struct session *session)
+{
+    const struct engine_config *config = session->setup.config;
+    struct buffer line = { 0 };
+    for (size_t i = 0; i < session->probes.count; i++) {
+        const struct probe *probe = &session->probes.items[i];
+        buffer_printf(&line, "%s%s", i ? ", " : "", probe->what);
+        if (!probe->was_found)
+            buffer_printf(&line, " (waiting for it to be loaded)");
+        else if (probe->sites.count > 1)
+            buffer_printf(&line, " (%zu functions)", probe->sites.count);
+    }
+    buffer_printf(&line, " in process %d with the %s engine, ", (int)session->process.pid,
+                  session->engine->ops->name);
+    if (!config->every)
+        buffer_printf(&line, "at an automatic rate");
+    else if (config->every == 1)
+        buffer_printf(&line, "every hit");
+    else
+        buffer_printf(&line, "1 hit in %" PRIu64 "%s", config->every,
+                      config->jitter ? " on average" : "");
+    message("sampling %s", line.data);
+    buffer_clear(&line);
+}
+
+static uint64_t most_hits(const struct session *session, const struct probe *probe)
+{
+    uint64_t most = 0;
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&probe->sites, &cursor, &entry);)
+        if (session->probes.sites[entry.key].hits > most)
+            most = session->probes.sites[entry.key].hits;
+    return most;
+}
+
+/* The power of ten that would have given about a hundred samples. */
+static uint64_t suggest_every(uint64_t hits)
+{
+    uint64_t every = 1;
+    while (every * 1000 <= hits)
+        every *= 10;
+    return every;
+}
+
+static void explain_probe(const struct session *session, size_t index)
+{
+    const struct engine_config *config = session->setup.config;
+    const struct probe *probe = &session->probes.items[index];
+    uint64_t hits = probes_hits(&session->probes, index);
+    uint64_t most = most_hits(session, probe);
+    struct error missing;
+    if (!probes_check_found(&session->probes, index, session->host.space, &missing))
+        message("no hits: %s", missing.message);
+    else if (!hits)
+        message("no hits on %s: %sit may be inlined into its callers, not be on the path that ran, "
+                "or be bypassed, as malloc is by another allocator; try its callers, or a glob",
+                probe->what, config->condition ? "--if may never have held, " : "");
+    else if (config->jitter ? !session->samples : most < config->every || !session->samples)
+        message("%s had only %" PRIu64 " hit%s, too few to sample 1 in %" PRIu64
+                "; try -n %" PRIu64,
+                probe->what, hits, text_plural(hits), config->every, suggest_every(most));
+}
+
+void explain_result(const struct session *session)
+{
+    const struct engine_config *config = session->setup.config;
+    for (size_t i = 0; i < session->probes.count; i++)
+        explain_probe(session, i);
+    if (config->every > 1 && !config->jitter && session->samples >= TELLING_SAMPLES &&
+        profile_distinct_stacks(recorder_profile(session->recorder)) == 1)
+        message("every sample has the same stack; a fixed -n can lock on to a periodic program, "
+                "so check with --jitter");
+}
+
+void explain_closing(const struct session *session, const struct options *options)
+{
+    char hits[TEXT_NUMBER_SIZE];
+    char samples[TEXT_NUMBER_SIZE];
+    char time[TEXT_NUMBER_SIZE];
+    uint64_t total = probes_total_hits(&session->probes);
+    message("recorded %s sample%s of %s hit%s over %s in %s", text_count(samples, session->samples),
+            text_plural(session->samples), text_count(hits, total), text_plural(total),
+            text_duration(time, session->ended_at - session->began_at),
+            output_name(&session->output));
+    if (!isatty(STDERR_FILENO) || options->has_report || !session->samples)
+        return;
+    (void)fputc('\n', stderr);
+    report_callers(recorder_profile(session->recorder), stderr, CALLER_ROWS);
+    if (!session->output.is_file)
+        return;
+    char *path = text_shell_quote(options->output);
+    bool is_default = strcmp(options->output, DEFAULT_RECORDING) == 0;
+    const char *flag = is_default ? "" : " -i ";
+    const char *input = is_default ? "" : path;
+    (void)fprintf(stderr,
+                  "\nNext:  bpsample%s%s --stacks\n"
+                  "       bpsample%s%s --folded > out.txt    (for a flame graph)\n",
+                  flag, input, flag, input);
+    free(path);
+}

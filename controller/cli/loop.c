@@ -1,0 +1,176 @@
+#include "cli/loop.h"
+
+#include "base/alloc.h"
+#include "cli/explain.h"
+#include "cli/progress.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define NEVER UINT64_MAX
+
+#define COST_PERIOD (500 * MILLISECOND)
+#define COST_LIMIT_TIME (2 * SECOND)
+
+/* gdb is also busy when it reads a library's symbols, which says nothing about the probes. */
+#define COST_LEAST_HITS 20
+
+struct loop {
+    struct session *session;
+    const struct options *options;
+    uint64_t end_at, interval_at, progress_at, cost_at;
+    struct progress shown;
+
+    uint64_t cost_since, cost_hits, cost_trapped; /* at the start of the present period */
+    uint64_t costly_time;                         /* of the costly periods in a row */
+    bool has_warned_of_cost;
+};
+
+bool loop_catch_signals(struct loop_signals *signals, bool may_suspend, struct error *err)
+{
+    sigset_t stops;
+    sigset_t snapshots;
+    sigemptyset(&stops);
+    sigemptyset(&snapshots);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN) /* as under nohup */
+        sigaddset(&stops, SIGHUP);
+    sigaddset(&snapshots, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+    sigprocmask(SIG_BLOCK, &snapshots, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGCHLD, SIG_DFL);
+    (void)signal(SIGTTOU, SIG_IGN);
+    if (!may_suspend)
+        (void)signal(SIGTSTP, SIG_IGN);
+    signals->stop_fd = signalfd(-1, &stops, SFD_CLOEXEC | SFD_NONBLOCK);
+    signals->snapshot_fd = signalfd(-1, &snapshots, SFD_CLOEXEC | SFD_NONBLOCK);
+    return (signals->stop_fd >= 0 && signals->snapshot_fd >= 0) ||
+           error_errno(err, "cannot catch signals");
+}
+
+static bool take_signal(int fd, struct signalfd_siginfo *info)
+{
+    return read(fd, info, sizeof *info) == (ssize_t)sizeof *info;
+}
+
+bool loop_take_stop(const struct loop_signals *signals, struct loop_stop *stop)
+{
+    struct signalfd_siginfo info;
+    if (!take_signal(signals->stop_fd, &info))
+        return false;
+    *stop = (struct loop_stop){ (int)info.ssi_signo, info.ssi_code == SI_KERNEL };
+    return true;
+}
+
+static void begin(struct loop *loop)
+{
+    const struct options *options = loop->options;
+    uint64_t now = loop->session->began_at;
+    explain_start(loop->session);
+    loop->end_at = options->duration ? now + options->duration : NEVER;
+    loop->interval_at = now + options->interval;
+    if (!options->quiet && !options->sampling.verbose && progress_is_possible())
+        loop->progress_at = now;
+    loop->cost_since = now;
+    loop->cost_at = now + COST_PERIOD;
+}
+
+static void show_progress(struct loop *loop, uint64_t now)
+{
+    struct session *session = loop->session;
+    struct progress state = { .elapsed = now - session->began_at, .hits = session_count(session) };
+    state.samples = session->samples;
+    state.lost = session->host.lost;
+    progress_draw(&state, &loop->shown);
+    loop->shown = state;
+    loop->progress_at = now + PROGRESS_PERIOD;
+}
+
+/* Returns false if the run should end for the target's sake. */
+static bool watch_cost(struct loop *loop, uint64_t now)
+{
+    struct session *session = loop->session;
+    uint64_t hits = session_count(session);
+    uint64_t period = now - loop->cost_since;
+    /* With --if the hits that cost are not the ones that count. */
+    bool is_hit = hits - loop->cost_hits >= COST_LEAST_HITS || session->setup.config->condition;
+    bool is_costly = is_hit && session->host.trapped_time - loop->cost_trapped > period / 2;
+    loop->costly_time = is_costly ? loop->costly_time + period : 0;
+    loop->cost_since = now;
+    loop->cost_hits = hits;
+    loop->cost_trapped = session->host.trapped_time;
+    loop->cost_at = now + COST_PERIOD;
+    if (is_costly && !loop->has_warned_of_cost) {
+        loop->has_warned_of_cost = true;
+        session_warn(session, "warning: the target spends most of its time trapped at breakpoints; "
+                              "every hit costs, whatever -n is, so probe a function that is called "
+                              "less often");
+    }
+    return loop->costly_time < COST_LIMIT_TIME || !session->has_fallen_back ||
+           session->setup.launch;
+}
+
+static uint64_t earliest(const struct loop *loop, uint64_t engine_at)
+{
+    const uint64_t times[] = { loop->end_at, loop->interval_at, loop->progress_at, loop->cost_at };
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (times[i] < engine_at)
+            engine_at = times[i];
+    return engine_at;
+}
+
+static void close_intervals(struct loop *loop, uint64_t now, bool is_snapshot)
+{
+    if (loop->session->has_begun && (is_snapshot || now >= loop->interval_at))
+        session_close_interval(loop->session);
+    while (now >= loop->interval_at)
+        loop->interval_at += loop->options->interval;
+}
+
+enum recorder_end loop_run(struct session *session, const struct options *options,
+                           const struct loop_signals *signals, struct loop_stop *stop,
+                           struct error *err)
+{
+    struct loop loop = { .session = session,
+                         .options = options,
+                         .end_at = NEVER,
+                         .interval_at = NEVER,
+                         .progress_at = NEVER,
+                         .cost_at = NEVER };
+    enum engine_state state = session_start(session, err);
+    bool is_snapshot = false;
+    while (state == ENGINE_STARTING || state == ENGINE_SAMPLING) {
+        if (session->has_begun && loop.interval_at == NEVER)
+            begin(&loop);
+        uint64_t now = clock_now();
+        if (now >= loop.end_at)
+            return RECORDER_END_DURATION;
+        close_intervals(&loop, now, is_snapshot);
+        if (now >= loop.progress_at)
+            show_progress(&loop, now);
+        if (now >= loop.cost_at && !watch_cost(&loop, now))
+            return RECORDER_END_COST;
+
+        struct pollfd fds[] = { { .fd = signals->stop_fd, .events = POLLIN },
+                                { .fd = signals->snapshot_fd, .events = POLLIN },
+                                { .events = POLLIN } };
+        uint64_t deadline = earliest(&loop, session_next(session, &fds[2].fd));
+        poll(fds, COUNT_OF(fds), clock_timeout(deadline));
+        if (fds[0].revents && loop_take_stop(signals, stop))
+            return RECORDER_END_SIGNAL;
+        struct signalfd_siginfo info;
+        is_snapshot = fds[1].revents && take_signal(signals->snapshot_fd, &info);
+        state = session_step(session, err);
+    }
+    if (state == ENGINE_TARGET_ENDED)
+        return RECORDER_END_TARGET;
+    return !session->has_begun && loop_take_stop(signals, stop) ? RECORDER_END_SIGNAL
+                                                                : RECORDER_END_FAILURE;
+}

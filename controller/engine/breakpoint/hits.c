@@ -1,0 +1,152 @@
+#include "engine/breakpoint/hits.h"
+
+#include "base/alloc.h"
+#include "engine/breakpoint/backtrace.h"
+#include "engine/draw.h"
+#include "engine/pace.h"
+#include "gdb/commands.h"
+#include "target/status.h"
+
+#include <stdlib.h>
+
+#define SAMPLES_A_SECOND 200
+#define THREADS_REMEMBERED 4096
+
+struct thread {
+    int number; /* gdb's */
+    pid_t task;
+    uint64_t usual_mask;   /* its blocked signals outside any handler */
+    uint64_t last_address; /* of its last hit outside any handler */
+    bool will_repeat;      /* it is yet to get past that breakpoint */
+};
+
+struct hit_counter {
+    struct engine_host *host;
+    struct backtracer tracer;
+    struct callstack stack;
+    bool has_stack; /* of the present hit */
+    struct thread threads[THREADS_REMEMBERED];
+
+    struct pace pace;
+    struct budget budget;
+    struct budget_lane lanes[PROBES_MAX_SITES];
+    uint64_t paced_at;
+};
+
+struct hit_counter *hit_counter_create(struct engine_host *host, struct gdb *gdb)
+{
+    struct hit_counter *counter = alloc_zeroed(1, sizeof *counter);
+    counter->host = host;
+    counter->tracer.gdb = gdb;
+    callstack_init(&counter->stack, host->config->max_depth);
+    counter->pace.rate = SAMPLES_A_SECOND;
+    counter->budget.granted = BUDGET_BURST;
+    counter->paced_at = clock_now();
+    for (size_t i = 0; i < COUNT_OF(counter->lanes); i++)
+        counter->lanes[i].mean = host->config->every ? host->config->every : 1;
+    return counter;
+}
+
+void hit_counter_destroy(struct hit_counter *counter)
+{
+    if (!counter)
+        return;
+    backtracer_forget(&counter->tracer);
+    callstack_clear(&counter->stack);
+    pace_clear(&counter->pace);
+    free(counter);
+}
+
+void hit_counter_forget(struct hit_counter *counter, bool after_exec)
+{
+    backtracer_forget(&counter->tracer);
+    for (size_t i = 0; after_exec && i < THREADS_REMEMBERED; i++)
+        counter->threads[i].number = 0;
+}
+
+static struct thread *find_thread(struct hit_counter *counter, int number)
+{
+    struct thread *thread = &counter->threads[number % THREADS_REMEMBERED];
+    if (thread->number == number)
+        return thread;
+    *thread = (struct thread){ .number = number };
+    struct error ignored;
+    if (gdb_command(counter->tracer.gdb, &ignored, "-thread-info %d", number)) {
+        const struct mi_value *list = mi_find(gdb_results(counter->tracer.gdb), "threads");
+        thread->task = gdb_thread_task(list ? list->first : NULL);
+    }
+    return thread;
+}
+
+static bool take_stack(struct hit_counter *counter, const struct hit *hit, struct error *err)
+{
+    if (!counter->has_stack)
+        counter->has_stack = backtracer_take(&counter->tracer, hit->thread, counter->host->space,
+                                             &counter->stack, err);
+    return counter->has_stack;
+}
+
+/* A signal that arrives during a hit is handled before the thread gets past the breakpoint. gdb
+ * normally hides the second trap, but forgets to if the handler itself stops at a probe. A handler
+ * shows as a change in the signal mask, which is far cheaper to look at than the stack. */
+static bool is_repeat(struct hit_counter *counter, struct thread *thread, const struct hit *hit)
+{
+    struct task_status status;
+    struct error ignored;
+    if (!status_read(counter->host->process->pid, thread->task, &status))
+        return false;
+    if ((status.blocked & ~thread->usual_mask & status.caught) &&
+        take_stack(counter, hit, &ignored) && counter->tracer.interrupted) {
+        thread->will_repeat |= counter->tracer.interrupted == thread->last_address;
+        return false;
+    }
+    bool repeats = thread->will_repeat && thread->last_address == hit->address;
+    thread->usual_mask = status.blocked;
+    thread->last_address = hit->address;
+    thread->will_repeat = false;
+    return repeats;
+}
+
+/* Returns the mean under which the hit was drawn, or 0 if it is not sampled. */
+static uint64_t draw(struct hit_counter *counter, size_t site, uint64_t number)
+{
+    const struct engine_host *host = counter->host;
+    uint64_t every = host->config->every;
+    if (every && !host->config->jitter)
+        return number % every == 0 ? every : 0;
+    uint64_t now = clock_now();
+    if (!every && now - counter->paced_at >= PACE_PERIOD) {
+        pace_adjust(&counter->pace, &counter->budget, counter->lanes, host->probes->site_count,
+                    now - counter->paced_at);
+        counter->paced_at = now;
+    }
+    uint64_t mean = counter->lanes[site].mean;
+    if (draw_point(draw_word(draw_salt(host->seed, site, 0), number), mean) != 0)
+        return 0;
+    if (!every)
+        budget_spend(&counter->budget, &counter->lanes[site], false);
+    return mean;
+}
+
+bool hit_counter_add(struct hit_counter *counter, const struct hit *hit, struct error *err)
+{
+    struct engine_host *host = counter->host;
+    struct thread *thread = find_thread(counter, hit->thread);
+    counter->has_stack = false;
+    if (is_repeat(counter, thread, hit))
+        return true;
+    uint64_t mean = draw(counter, hit->site, ++host->probes->sites[hit->site].hits);
+    if (!mean)
+        return true;
+    if (!take_stack(counter, hit, err)) {
+        host->lost++;
+        return !gdb_is_broken(counter->tracer.gdb);
+    }
+    struct sample sample = { .site = hit->site,
+                             .stack = &counter->stack,
+                             .thread = thread->task,
+                             .is_held = true,
+                             .mean = mean };
+    host->on_sample(host->context, &sample);
+    return true;
+}

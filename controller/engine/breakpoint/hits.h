@@ -1,0 +1,28 @@
+/* What happens at a probe's breakpoint: count the hit, and sample it if it is due.
+ *
+ * The counting is done here and not by gdb's ignore count, which is wrong in a process that gets
+ * signals: when one arrives as gdb steps over a breakpoint, gdb counts that hit again. */
+#ifndef ENGINE_BREAKPOINT_HITS_H
+#define ENGINE_BREAKPOINT_HITS_H
+
+#include "engine/engine.h"
+#include "gdb/gdb.h"
+
+struct hit {
+    size_t site;
+    int thread;
+    uint64_t address;
+};
+
+struct hit_counter;
+
+struct hit_counter *hit_counter_create(struct engine_host *host, struct gdb *gdb);
+void hit_counter_destroy(struct hit_counter *counter);
+
+/* The thread is stopped, and stays so. Fails only if gdb does. */
+bool hit_counter_add(struct hit_counter *counter, const struct hit *hit, struct error *err);
+
+/* Call when the modules have changed. After exec, threads have new ids too. */
+void hit_counter_forget(struct hit_counter *counter, bool after_exec);
+
+#endif

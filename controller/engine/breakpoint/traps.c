@@ -1,0 +1,165 @@
+#include "engine/breakpoint/traps.h"
+
+#include "base/alloc.h"
+#include "engine/breakpoint/condition.h"
+#include "gdb/commands.h"
+#include "symbols/resolve.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_TRAP 4
+
+/* LOCATION is in MI's syntax. */
+static bool insert(struct traps *traps, const char *location, struct trap *trap, struct error *err)
+{
+    const char *condition = traps->host->config->condition;
+    char *quoted = gdb_quote(condition ? condition : "");
+    bool ok = gdb_command(traps->gdb, err, "-break-insert %s%s %s", condition ? "-c " : "",
+                          condition ? quoted : "", location);
+    free(quoted);
+    if (ok)
+        trap->number = gdb_number(mi_find(gdb_results(traps->gdb), "bkpt"), "number");
+    return ok;
+}
+
+/* In unoptimised code the arguments reach the places that the debug information names only after
+ * the prologue, so a condition on them must wait until there. gdb knows where that is. */
+static uint64_t past_prologue(struct traps *traps, const struct site *site)
+{
+    uint64_t start;
+    uint64_t end;
+    struct error ignored;
+    char *name = gdb_quote(site->name);
+    bool known = module_function_at(site->module, site->offset, &start, &end) &&
+                 gdb_command(traps->gdb, &ignored, "-break-insert -d --function %s", name);
+    free(name);
+    if (!known)
+        return site->address;
+    const struct mi_value *breakpoint = mi_find(gdb_results(traps->gdb), "bkpt");
+    const struct mi_value *locations = mi_find(breakpoint, "locations");
+    uint64_t length = end - site->offset;
+    uint64_t nearest = length;
+    for (const struct mi_value *at = locations ? locations->first : breakpoint; at; at = at->next) {
+        uint64_t distance = gdb_number(at, "addr") - site->address;
+        if (distance < nearest)
+            nearest = distance;
+    }
+    gdb_command(traps->gdb, &ignored, "-break-delete %" PRIu64, gdb_number(breakpoint, "number"));
+    return site->address + (nearest < length ? nearest : 0);
+}
+
+static bool set_at_address(struct traps *traps, const struct site *site, struct trap *trap,
+                           struct error *err)
+{
+    const char *condition = traps->host->config->condition;
+    trap->entry = site->address;
+    trap->address = condition && site->is_start && condition_names_variables(condition)
+                        ? past_prologue(traps, site)
+                        : site->address;
+    map_put(&traps->written, trap->address, 0);
+    char *location = alloc_printf("*%#" PRIx64, trap->address);
+    bool ok = insert(traps, location, trap, err);
+    free(location);
+    return ok;
+}
+
+static bool set_at_line(struct traps *traps, const struct site *site, struct trap *trap,
+                        struct error *err)
+{
+    size_t file_length;
+    unsigned line;
+    resolve_is_line(site->name, &file_length, &line);
+    char *file = alloc_substring(site->name, file_length);
+    char *quoted = gdb_quote(file);
+    bool may_wait = traps->host->config->wait || traps->host->launch;
+    char *location = alloc_printf("%s--source %s --line %u", may_wait ? "-f " : "", quoted, line);
+    bool ok = insert(traps, location, trap, err);
+    free(location);
+    free(quoted);
+    free(file);
+    return ok;
+}
+
+/* Learn where gdb has its traps, and so whether it has found each FILE:LINE. */
+static bool survey(struct traps *traps, struct error *err)
+{
+    if (!gdb_command(traps->gdb, err, "maintenance info breakpoints"))
+        return false;
+    struct probes *probes = traps->host->probes;
+    for (const char *line = gdb_console(traps->gdb); *line; line += *line == '\n') {
+        size_t length = strcspn(line, "\n");
+        const char *address = memmem(line, length, " 0x", 3);
+        size_t site;
+        if (address)
+            map_put(&traps->written, strtoull(address, NULL, 16), 0);
+        if (address && traps_find(traps, strtoull(line, NULL, 10), &site))
+            for (size_t i = 0; i < probes->count; i++)
+                probes->items[i].was_found |= map_get(&probes->items[i].sites, site, NULL);
+        line += length;
+    }
+    return true;
+}
+
+bool traps_sync(struct traps *traps, struct error *err)
+{
+    const struct probes *probes = traps->host->probes;
+    traps->items =
+        alloc_grow(traps->items, &traps->capacity, probes->site_count, sizeof *traps->items);
+    for (size_t i = 0; i < probes->site_count; i++) {
+        struct trap *trap = &traps->items[i];
+        if (!trap->number || trap->entry == probes->sites[i].address)
+            continue;
+        map_remove(&traps->by_number, trap->number, NULL);
+        if (!gdb_command(traps->gdb, err, "-break-delete %" PRIu64, trap->number))
+            return false;
+        *trap = (struct trap){ 0 };
+    }
+    for (size_t i = 0; i < probes->site_count; i++) {
+        const struct site *site = &probes->sites[i];
+        struct trap *trap = &traps->items[i];
+        if (trap->number || (site->module ? !site->address : !probes->is_resolved))
+            continue;
+        if (!(site->module ? set_at_address : set_at_line)(traps, site, trap, err))
+            return !gdb_is_broken(traps->gdb) &&
+                   error_wrap(err, "cannot set a breakpoint at %s%s", site->name,
+                              traps->host->config->condition ? " with that --if" : "");
+        map_put(&traps->by_number, trap->number, i);
+    }
+    return survey(traps, err);
+}
+
+bool traps_find(const struct traps *traps, uint64_t number, size_t *site)
+{
+    uint64_t index = 0;
+    bool found = map_get(&traps->by_number, number, &index);
+    *site = (size_t)index;
+    return found;
+}
+
+void traps_rescue(const struct traps *traps)
+{
+    const struct engine_host *host = traps->host;
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&traps->written, &cursor, &entry);) {
+        const struct loaded_module *home = space_find(host->space, entry.key);
+        const uint8_t *own = home && !module_has_text_relocations(home->module)
+                                 ? module_bytes(home->module, entry.key - home->bias, LONGEST_TRAP)
+                                 : NULL;
+        uint8_t now[LONGEST_TRAP];
+        if (!own || !memory_read(&host->process->memory, entry.key, now, sizeof now))
+            continue;
+        /* On x86 a trap is one byte, and the bytes after it are not gdb's to put back. */
+        size_t size = now[0] == 0xcc ? 1 : sizeof now;
+        if (memcmp(now, own, size) != 0)
+            process_write(host->process, entry.key, own, size);
+    }
+}
+
+void traps_clear(struct traps *traps)
+{
+    free(traps->items);
+    map_clear(&traps->by_number);
+    map_clear(&traps->written);
+}

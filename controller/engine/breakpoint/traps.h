@@ -1,0 +1,34 @@
+/* gdb's breakpoints, kept in step with the sites. */
+#ifndef ENGINE_BREAKPOINT_TRAPS_H
+#define ENGINE_BREAKPOINT_TRAPS_H
+
+#include "engine/engine.h"
+#include "gdb/gdb.h"
+
+struct trap {
+    uint64_t number;  /* gdb's; 0 if there is none */
+    uint64_t entry;   /* the site's address when it was set */
+    uint64_t address; /* where it is: the entry, or past the prologue */
+};
+
+/* Zero it, then set GDB and HOST. */
+struct traps {
+    struct gdb *gdb;
+    struct engine_host *host;
+    struct trap *items; /* one for each site */
+    size_t capacity;
+    struct map by_number; /* to the site's index */
+    struct map written;   /* every address at which gdb may have a trap, its own included */
+};
+
+/* Set and delete breakpoints to match the sites. Some thread must be stopped. */
+bool traps_sync(struct traps *traps, struct error *err);
+
+bool traps_find(const struct traps *traps, uint64_t number, size_t *site);
+
+/* After gdb has died or hung: put the program's own bytes back. */
+void traps_rescue(const struct traps *traps);
+
+void traps_clear(struct traps *traps);
+
+#endif

@@ -1,0 +1,36 @@
+#include "engine/engine.h"
+
+#include "base/alloc.h"
+#include "gdb/gdb.h"
+
+#include <stdlib.h>
+
+bool engine_refresh(struct engine_host *host, struct error *err)
+{
+    struct process *process = host->process;
+    /* The thread through which the process was seen may have exited. */
+    if (!space_refresh(host->space, process->task, &process->memory, err) &&
+        !(process_has_image(process) && process_reopen(process, err) &&
+          space_refresh(host->space, process->task, &process->memory, err)))
+        return false;
+    return probes_update(host->probes, host->space, &process->memory, err);
+}
+
+struct gdb *engine_start_gdb(const struct engine_host *host, struct error *err)
+{
+    struct gdb_setup setup = { .path = host->config->gdb_path,
+                               .target = host->process->pid,
+                               .cancel_fd = host->cancel_fd,
+                               .log = host->log };
+    return gdb_create(&setup, err);
+}
+
+void engine_warn(const struct engine_host *host, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = alloc_vprintf(format, args);
+    va_end(args);
+    host->on_warning(host->context, text);
+    free(text);
+}

@@ -1,0 +1,84 @@
+/* An engine counts hits in the target and reports sampled ones. It knows nothing of names,
+ * recordings or reports. */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "engine/callstack.h"
+#include "engine/probes.h"
+#include "target/launch.h"
+#include "target/process.h"
+
+struct sample {
+    size_t site;
+    const struct callstack *stack;
+    pid_t thread;  /* 0 if unknown */
+    bool is_held;  /* the thread is waiting, so /proc shows it as it was at the hit */
+    uint64_t mean; /* the gap under which it was drawn */
+};
+
+/* What an engine is lent. All of it outlives the engine, and passes from one engine to the next. */
+struct engine_host {
+    const struct engine_config *config;
+    uint64_t seed;
+    struct process *process;
+    struct launch *launch; /* NULL if attached */
+    struct space *space;
+    struct probes *probes;
+    int cancel_fd; /* readable once the user wants to stop */
+
+    void *context;
+    void (*on_sample)(void *context, const struct sample *sample);
+    void (*on_warning)(void *context, const char *text);
+    void (*log)(const char *direction, const char *line); /* NULL unless -v */
+
+    /* Kept by the engine, along with each site's hits. */
+    uint64_t lost;
+    uint64_t trapped_time; /* for which some thread of the target waited for gdb */
+};
+
+enum engine_state {
+    ENGINE_STARTING, /* a launched command has not yet loaded its libraries */
+    ENGINE_SAMPLING,
+    ENGINE_TARGET_ENDED,
+    ENGINE_UNSUITABLE, /* another engine might do it; the error says why this one cannot */
+    ENGINE_FAILED,
+};
+
+struct engine;
+
+struct engine_ops {
+    const char *name;
+    struct engine *(*create)(struct engine_host *host);
+
+    /* Put the probes in place and let the target run. Call stop() whatever this returns. */
+    enum engine_state (*start)(struct engine *engine, struct error *err);
+
+    /* Call step() when *FD is readable (it may be -1), or at the returned time at the latest. */
+    uint64_t (*next)(const struct engine *engine, int *fd);
+    enum engine_state (*step)(struct engine *engine, struct error *err);
+
+    /* Bring the host's counters up to date. */
+    void (*count)(struct engine *engine);
+
+    /* Take the probes out, deliver the last samples and counts, and leave the target running. */
+    bool (*stop)(struct engine *engine, struct error *err);
+    void (*destroy)(struct engine *engine);
+};
+
+/* The first member of each engine's own state. */
+struct engine {
+    const struct engine_ops *ops;
+    struct engine_host *host;
+};
+
+extern const struct engine_ops breakpoint_engine;
+
+/* Look at the process's modules again and place the probes in them. */
+bool engine_refresh(struct engine_host *host, struct error *err);
+
+/* Start a gdb for the host's target; NULL on failure. */
+struct gdb *engine_start_gdb(const struct engine_host *host, struct error *err);
+
+void engine_warn(const struct engine_host *host, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

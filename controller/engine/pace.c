@@ -1,0 +1,64 @@
+#include "engine/pace.h"
+
+#include "base/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SMOOTHING 0.3
+
+/* The most that any lane may take, such that all together take RATE. */
+static double fair_share(const struct pace_history *history, size_t count, double rate)
+{
+    double share = rate / (double)count;
+    for (int round = 0; round < 16; round++) {
+        double modest = 0;
+        size_t greedy = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (history[i].demand > share)
+                greedy++;
+            else
+                modest += history[i].demand;
+        }
+        if (!greedy)
+            break;
+        share = (rate - modest) / (double)greedy;
+    }
+    return share;
+}
+
+void pace_adjust(struct pace *pace, struct budget *budget, struct budget_lane *lanes, size_t count,
+                 uint64_t elapsed)
+{
+    if (!count || !elapsed)
+        return;
+    double seconds = (double)elapsed / SECOND;
+    double tokens = fmax((double)(int64_t)(budget->granted - budget->spent), 0);
+    tokens = fmin(tokens + pace->rate * seconds, BUDGET_BURST + pace->rate * seconds);
+    budget->granted = budget->spent + (uint64_t)tokens;
+
+    pace->history = alloc_grow(pace->history, &pace->capacity, count, sizeof *pace->history);
+    for (size_t i = 0; i < count; i++) {
+        struct pace_history *past = &pace->history[i];
+        double demand =
+            (double)(lanes[i].samples - past->samples) * (double)lanes[i].mean / seconds;
+        past->demand += SMOOTHING * (demand - past->demand);
+        past->samples = lanes[i].samples;
+    }
+    /* Aim a little low, and let saved tokens make up for it: a short burst is then sampled whole.
+     */
+    double spare = fmax(tokens - pace->rate * seconds - BUDGET_BURST / 8.0, 0);
+    double share = fair_share(pace->history, count, 0.8 * pace->rate + 4 * spare);
+    double least = fmax((double)pace->least_mean, 1);
+    for (size_t i = 0; i < count; i++) {
+        double mean = ceil(pace->history[i].demand / share);
+        lanes[i].mean = (uint64_t)fmin(fmax(mean, least), (double)BUDGET_MAX_MEAN);
+    }
+}
+
+void pace_clear(struct pace *pace)
+{
+    free(pace->history);
+    pace->history = NULL;
+    pace->capacity = 0;
+}

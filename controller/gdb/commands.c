@@ -1,0 +1,64 @@
+#include "gdb/commands.h"
+
+#include "base/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define KERNEL_EINTR 4
+#define KERNEL_ERESTARTNOHAND 514
+
+bool gdb_set(struct gdb *gdb, const char *const *settings, struct error *err)
+{
+    for (; *settings; settings++)
+        if (!gdb_command(gdb, err, "-gdb-set %s", *settings))
+            return gdb_is_broken(gdb)
+                       ? false
+                       : error_wrap(err, "gdb 10 or later is needed, and this one refuses `set %s`",
+                                    *settings);
+    return true;
+}
+
+uint64_t gdb_number(const struct mi_value *tuple, const char *name)
+{
+    const char *text = mi_find_text(tuple, name);
+    return text ? strtoull(text, NULL, 0) : 0;
+}
+
+bool gdb_evaluate(struct gdb *gdb, int thread, const char *expression, uint64_t *value,
+                  struct error *err)
+{
+    char *cast = alloc_printf("(unsigned long) (%s)", expression);
+    char *quoted = gdb_quote(cast);
+    bool ok =
+        gdb_command(gdb, err, "-data-evaluate-expression --thread %d --frame 0 --language c %s",
+                    thread, quoted);
+    free(quoted);
+    free(cast);
+    *value = ok ? gdb_number(gdb_results(gdb), "value") : 0;
+    return ok;
+}
+
+pid_t gdb_thread_task(const struct mi_value *tuple)
+{
+    /* "Thread 0x7f... (LWP 12)", "LWP 12" or "process 12" */
+    const char *id = mi_find_text(tuple, "target-id");
+    const char *last = id ? strrchr(id, ' ') : NULL;
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+void gdb_add_restart(struct buffer *script, const struct abi *abi, int thread)
+{
+    if (!abi || !abi->call_number)
+        return;
+    if (thread)
+        buffer_printf(script, "thread apply %d", thread);
+    else
+        buffer_printf(script, "thread apply all");
+    buffer_printf(script, " -q -s with language c -- set var $%s == -%d && (", abi->result,
+                  KERNEL_EINTR);
+    for (size_t i = 0; i < abi->restartable_count; i++)
+        buffer_printf(script, "%s$%s == %d", i ? " || " : "", abi->call_number,
+                      abi->restartable[i]);
+    buffer_printf(script, ") && ($%s = -%d)\n", abi->result, KERNEL_ERESTARTNOHAND);
+}

@@ -1,0 +1,33 @@
+/* Names samples and writes the recording on a thread of its own, so that the target never waits
+ * for debug information to load or for a slow disk. Everything passed in is copied. */
+#ifndef SESSION_COLLECTOR_H
+#define SESSION_COLLECTOR_H
+
+#include "engine/callstack.h"
+#include "recording/recorder.h"
+
+struct collector;
+
+/* RECORDER is borrowed, and is the collector's alone until collector_finish() returns. */
+struct collector *collector_create(struct recorder *recorder, size_t max_depth, size_t probe_count);
+void collector_destroy(struct collector *collector);
+
+/* An id for STACK in THREAD; see namer_stack(). LEAF must outlive the collector. */
+uint32_t collector_stack(struct collector *collector, const struct callstack *stack,
+                         const char *leaf, const struct recorder_thread *thread);
+
+void collector_call(struct collector *collector, uint32_t stack, double calls);
+void collector_engine(struct collector *collector, const char *name);
+void collector_note(struct collector *collector, const char *text);
+
+/* Close an interval, and have it written. */
+void collector_interval(struct collector *collector, uint64_t time,
+                        const struct recorder_counters *counters);
+
+/* False if writing has failed, or has fallen too far behind. */
+bool collector_check(struct collector *collector, struct error *err);
+
+/* Wait until all that was passed in has reached the recorder. */
+bool collector_finish(struct collector *collector, struct error *err);
+
+#endif
