@@ -12,7 +12,7 @@ static void compose(struct error *err, const char *cause, const char *format, va
     struct error next;
     (void)vsnprintf(next.message, sizeof next.message, format, args);
     size_t used = strlen(next.message);
-    if (cause && snprintf(next.message + used, sizeof next.message - used, ": %s", cause) < 0)
+    if (*cause && snprintf(next.message + used, sizeof next.message - used, ": %s", cause) < 0)
         next.message[used] = '\0';
     *err = next;
 }
@@ -21,7 +21,7 @@ bool error_set(struct error *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(err, NULL, format, args);
+    compose(err, "", format, args);
     va_end(args);
     return false;
 }

@@ -55,7 +55,7 @@ void gdb_add_restart(struct buffer *script, const struct abi *abi, int thread)
         buffer_printf(script, "thread apply %d", thread);
     else
         buffer_printf(script, "thread apply all");
-    buffer_printf(script, " -q -s with language c -- set var $%s == -%d && (", abi->result,
+    buffer_printf(script, " -q -s -- with language c -- set var $%s == -%d && (", abi->result,
                   KERNEL_EINTR);
     for (size_t i = 0; i < abi->restartable_count; i++)
         buffer_printf(script, "%s$%s == %d", i ? " || " : "", abi->call_number,

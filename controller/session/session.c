@@ -50,7 +50,7 @@ static char *describe_command(const struct session *session)
 
 static bool writing_failed(const struct session *session, struct error *err)
 {
-    return error_wrap(err, "cannot write %s", output_name(&session->output));
+    return error_wrap(err, "%s", output_name(&session->output));
 }
 
 static bool open_recording(struct session *session, struct error *err)

@@ -15,6 +15,8 @@ test_each_every_signal_arrives_once() {
     for ((number = 1; number <= $(kill -l RTMAX); number++)); do
         # KILL and STOP cannot be handled, and glibc keeps 32 and 33 for itself.
         case $(kill -l "$number") in KILL | STOP | '') continue ;; esac
+        # gdb has no name for this one, which Linux itself never sends, and cannot pass it on.
+        [[ $ENGINE/$(kill -l "$number") != breakpoint/STKFLT ]] || continue
         send "$number"
     done
     tell call 5

@@ -27,6 +27,7 @@ struct breakpoints {
     bool is_leaving; /* stopped threads stay stopped */
     bool has_ended;
     bool has_warned_of_condition;
+    uint64_t poll_at;
     uint64_t busy_before; /* gdb's and our own busy time when it was last counted */
 };
 
@@ -175,6 +176,8 @@ static bool hold_all(struct breakpoints *self, struct error *err)
 {
     uint64_t deadline = clock_now() + gdb_patience(self->gdb);
     for (size_t running = 1; running;) {
+        if (process_has_ended(self->engine.host->process))
+            return error_set(err, "the target has ended");
         if (clock_now() > deadline)
             return error_set(err, "%zu threads of the target do not stop", running);
         gdb_command(self->gdb, err, "-exec-interrupt --all");
@@ -255,14 +258,28 @@ static uint64_t next(const struct engine *engine, int *fd)
 {
     const struct breakpoints *self = (const struct breakpoints *)engine;
     *fd = gdb_fd(self->gdb);
-    return gdb_stop_count(self->gdb) ? 0 : clock_now() + POLL_PERIOD;
+    return gdb_stop_count(self->gdb) ? 0 : self->poll_at;
+}
+
+static bool poll_target(struct breakpoints *self, struct error *err)
+{
+    struct engine_host *host = self->engine.host;
+    self->poll_at = clock_now() + POLL_PERIOD;
+    /* gdb 13 can miss the end of a process whose threads were at a breakpoint. */
+    self->has_ended |= !gdb_stop_count(self->gdb) && process_has_ended(host->process);
+    /* Lazy binding picks an IFUNC with no event to stop at. */
+    if (self->is_sampling && !self->has_ended && host->probes->awaits_ifunc &&
+        engine_refresh(host, err) && !host->probes->awaits_ifunc)
+        return hold_all(self, err) && follow_modules(self, err);
+    return signal_relay_poll(&self->relay, err);
 }
 
 static enum engine_state step(struct engine *engine, struct error *err)
 {
     struct breakpoints *self = (struct breakpoints *)engine;
-    bool ok = gdb_receive(self->gdb, 0, err) && handle_stops(self, err) &&
-              signal_relay_poll(&self->relay, err);
+    bool ok = gdb_receive(self->gdb, 0, err) && handle_stops(self, err);
+    if (ok && clock_now() >= self->poll_at)
+        ok = poll_target(self, err);
     return state_after(self, ok);
 }
 

@@ -112,8 +112,9 @@ bool signal_relay_resume(struct signal_relay *relay, int thread, const char *nam
         map_put(&relay->parked, (uint64_t)thread, 0);
         return is_stop || signal_relay_restart_calls(relay, thread, err);
     }
-    return (is_stop || signal_relay_restart_calls(relay, thread, err)) &&
-           gdb_command(relay->gdb, err, "-exec-continue --thread %d", thread);
+    if (!is_stop)
+        signal_relay_restart_calls(relay, thread, err);
+    return gdb_command(relay->gdb, err, "-exec-continue --thread %d", thread);
 }
 
 bool signal_relay_poll(struct signal_relay *relay, struct error *err)

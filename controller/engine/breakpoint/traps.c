@@ -10,14 +10,15 @@
 #include <string.h>
 
 #define LONGEST_TRAP 4
+#define X86_TRAP 0xcc
 
 /* LOCATION is in MI's syntax. */
 static bool insert(struct traps *traps, const char *location, struct trap *trap, struct error *err)
 {
     const char *condition = traps->host->config->condition;
     char *quoted = gdb_quote(condition ? condition : "");
-    bool ok = gdb_command(traps->gdb, err, "-break-insert %s%s %s", condition ? "-c " : "",
-                          condition ? quoted : "", location);
+    bool ok = gdb_command(traps->gdb, err, "-break-insert --language c %s%s %s",
+                          condition ? "-c " : "", condition ? quoted : "", location);
     free(quoted);
     if (ok)
         trap->number = gdb_number(mi_find(gdb_results(traps->gdb), "bkpt"), "number");
@@ -50,6 +51,22 @@ static uint64_t past_prologue(struct traps *traps, const struct site *site)
     return site->address + (nearest < length ? nearest : 0);
 }
 
+/* After exec gdb works each location out again and plants it, before it tells us. A plain address
+ * would then be in unrelated code, or in none, which freezes the target. This one divides by zero,
+ * and so is disabled, unless the same code is still there. */
+static char *guarded_location(const struct traps *traps, uint64_t address)
+{
+    uint8_t code[8] = { 0 };
+    memory_read(&traps->host->process->memory, address, code, sizeof code);
+    struct buffer text = { 0 };
+    buffer_printf(&text, "\"*%#" PRIx64 "/(1", address);
+    for (size_t i = 0; i < sizeof code; i++)
+        if (code[i] != X86_TRAP) /* gdb sees through its own traps, and we do not */
+            buffer_printf(&text, "&&*(unsigned char*)%#" PRIx64 "==%u", address + i, code[i]);
+    buffer_printf(&text, ")\"");
+    return text.data;
+}
+
 static bool set_at_address(struct traps *traps, const struct site *site, struct trap *trap,
                            struct error *err)
 {
@@ -59,7 +76,7 @@ static bool set_at_address(struct traps *traps, const struct site *site, struct 
                         ? past_prologue(traps, site)
                         : site->address;
     map_put(&traps->written, trap->address, 0);
-    char *location = alloc_printf("*%#" PRIx64, trap->address);
+    char *location = guarded_location(traps, trap->address);
     bool ok = insert(traps, location, trap, err);
     free(location);
     return ok;
@@ -151,7 +168,7 @@ void traps_rescue(const struct traps *traps)
         if (!own || !memory_read(&host->process->memory, entry.key, now, sizeof now))
             continue;
         /* On x86 a trap is one byte, and the bytes after it are not gdb's to put back. */
-        size_t size = now[0] == 0xcc ? 1 : sizeof now;
+        size_t size = now[0] == X86_TRAP ? 1 : sizeof now;
         if (memcmp(now, own, size) != 0)
             process_write(host->process, entry.key, own, size);
     }
