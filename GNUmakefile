@@ -48,7 +48,8 @@ below = $(sort $(foreach entry,$(wildcard $(addsuffix /*,$1)), \
 
 MAIN := controller/cli/main.c
 SOURCES := $(filter-out $(MAIN),$(call below,controller,%.c)) $(wildcard mi-parser/*.c)
-OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
+include controller/engine/gate/gate.mk
+OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o) $(EXTRA_OBJECTS)
 ARCHIVE := $(OUT)/libbpsample.a
 
 UNIT_SOURCES := $(wildcard tests/unit/*.c)

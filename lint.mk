@@ -9,14 +9,14 @@ SHELLCHECK ?= shellcheck
 LINT := $(BUILD)/lint
 narrowed = $(if $(LINT_ONLY),$(filter $(addsuffix %,$(LINT_ONLY)),$1),$1)
 
-CODE := $(call narrowed,$(call below,controller mi-parser tests examples,%.c %.h %.cc %.cpp %.hpp))
+CODE := $(call narrowed,$(call below,controller mi-parser tests examples scripts,%.c %.h %.cc %.cpp %.hpp))
 UNITS := $(filter %.c %.cc %.cpp,$(CODE))
 SCRIPTS = $(call narrowed,$(shell grep -rlIE '^.(!.*[/ ](ba)?sh\b| shellcheck shell=)' \
     .ci scripts tests examples) $(call below,scripts tests examples,%.sh %.bash))
 
 LINT_CC = $(CC)
 LINT_FLAGS = $(LANGUAGE) $(WARNINGS)
-$(LINT)/examples/%: LINT_FLAGS += $(XML_CFLAGS)
+$(LINT)/examples/% $(LINT)/scripts/%: LINT_FLAGS += $(XML_CFLAGS)
 # Fixtures are odd on purpose, and are built with flags of their own.
 $(LINT)/tests/fixtures/%.c.ok: LINT_FLAGS = -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra
 $(LINT)/%.cc.ok $(LINT)/%.cpp.ok: LINT_CC = $(CXX)
@@ -48,4 +48,4 @@ $(LINT)/%.ok: % lint.mk $(wildcard .clang-tidy */.clang-tidy */*/.clang-tidy)
 	    -Xclang -analyzer-config -Xclang max-nodes=75000
 	@touch $@
 
--include $(call below,$(LINT),%.d)
+-include $(call below,$(LINT),%.c.d %.cc.d %.cpp.d)

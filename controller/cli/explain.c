@@ -14,6 +14,7 @@
 
 /* Fewer samples than this on one stack are no sign of anything. */
 #define TELLING_SAMPLES 5
+#define SOUND_SAMPLES 30
 
 void explain_start(const struct session *session)
 {
@@ -68,10 +69,13 @@ static void explain_probe(const struct session *session, size_t index)
     struct error missing;
     if (!probes_check_found(&session->probes, index, session->host.space, &missing))
         message("no hits: %s", missing.message);
+    else if (!hits && config->condition)
+        message("no hits on %s at which --if held; try without it", probe->what);
     else if (!hits)
-        message("no hits on %s: %sit may be inlined into its callers, not be on the path that ran, "
-                "or be bypassed, as malloc is by another allocator; try its callers, or a glob",
-                probe->what, config->condition ? "--if may never have held, " : "");
+        message(
+            "no hits on %s: it may be inlined into its callers, not be on the path that ran, or "
+            "be bypassed, as malloc is by another allocator; try its callers, or a glob",
+            probe->what);
     else if (config->jitter ? !session->samples : most < config->every || !session->samples)
         message("%s had only %" PRIu64 " hit%s, too few to sample 1 in %" PRIu64
                 "; try -n %" PRIu64,
@@ -103,6 +107,10 @@ void explain_closing(const struct session *session, const struct options *option
         return;
     (void)fputc('\n', stderr);
     report_callers(recorder_profile(session->recorder), stderr, CALLER_ROWS);
+    if (session->samples < SOUND_SAMPLES && session->samples < total)
+        (void)fprintf(stderr,
+                      "\nSo few samples give only rough shares; -n %" PRIu64 " would give more.\n",
+                      suggest_every(total));
     if (!session->output.is_file)
         return;
     char *path = text_shell_quote(options->output);

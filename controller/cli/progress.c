@@ -30,11 +30,12 @@ void progress_draw(const struct progress *now, const struct progress *before)
     double seconds = (double)(now->elapsed - before->elapsed) / SECOND;
     struct buffer line = { 0 };
     buffer_printf(&line, "%s", text_duration(number, now->elapsed));
-    buffer_printf(&line, "  %s hits", text_count(number, now->hits));
+    buffer_printf(&line, "  %s hit%s", text_count(number, now->hits), text_plural(now->hits));
     buffer_printf(
         &line, "  %s/s",
         text_amount(number, seconds > 0 ? (double)(now->hits - before->hits) / seconds : 0));
-    buffer_printf(&line, "  %s samples", text_count(number, now->samples));
+    buffer_printf(&line, "  %s sample%s", text_count(number, now->samples),
+                  text_plural(now->samples));
     if (now->lost)
         buffer_printf(&line, "  %s lost", text_count(number, now->lost));
     buffer_printf(&line, "  (Ctrl-C stops)");

@@ -126,16 +126,19 @@ static bool record(struct take *take, struct error *err)
         return false;
     if (!loop_catch_signals(&take->signals, options->command != NULL, err))
         return false;
-    struct session_setup setup = { .config = &options->sampling,
-                                   .pid = options->command ? take->launch.pid : options->pid,
-                                   .launch = options->command ? &take->launch : NULL,
-                                   .command = options->command,
-                                   .engine = &breakpoint_engine,
-                                   .output = options->output,
-                                   .interval = options->interval,
-                                   .cancel_fd = take->signals.stop_fd,
-                                   .warn = warn,
-                                   .log = options->sampling.verbose ? log_conversation : NULL };
+    struct session_setup setup = {
+        .config = &options->sampling,
+        .pid = options->command ? take->launch.pid : options->pid,
+        .launch = options->command ? &take->launch : NULL,
+        .command = options->command,
+        .engine = options->engine == ENGINE_BREAKPOINT ? &breakpoint_engine : &gate_engine,
+        .fallback = options->engine == ENGINE_AUTO ? &breakpoint_engine : NULL,
+        .output = options->output,
+        .interval = options->interval,
+        .cancel_fd = take->signals.stop_fd,
+        .warn = warn,
+        .log = options->sampling.verbose ? log_conversation : NULL
+    };
     struct session *session = session_create(&setup, err);
     bool ok = session && conduct(take, session, err);
     session_destroy(session);

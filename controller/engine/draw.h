@@ -5,11 +5,12 @@
 #ifndef ENGINE_DRAW_H
 #define ENGINE_DRAW_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #define DRAW_STEP 0x9e3779b97f4a7c15
 #define DRAW_MIX 0xd6e8feb86659fd93
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
 
 /* A uniform 64-bit word. */
 static inline uint64_t draw_word(uint64_t salt, uint64_t hit)
@@ -34,4 +35,5 @@ static inline uint64_t draw_point(uint64_t word, uint64_t mean)
     return (word >> 32) * (mean >> 32) + (cross >> 32) + (other >> 32);
 }
 
+#endif
 #endif

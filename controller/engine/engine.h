@@ -72,6 +72,10 @@ struct engine {
 };
 
 extern const struct engine_ops breakpoint_engine;
+extern const struct engine_ops gate_engine;
+
+/* Fail if a living bpsample has a gate in the process. */
+bool gate_check_vacant(const struct process *process, struct error *err);
 
 /* Look at the process's modules again and place the probes in them. */
 bool engine_refresh(struct engine_host *host, struct error *err);

@@ -81,7 +81,7 @@ static void on_record(const struct mi_record *record, void *context)
     if (gdb->setup.log && record->kind != MI_PROMPT)
         gdb->setup.log("<-", record->text);
     if (record->kind == MI_RESULT && record->has_token && record->token == gdb->token) {
-        /* A script that resumes the target answers ^running first, and then again at its end. */
+
         free(gdb->results);
         gdb->results = alloc_checked(mi_copy(record->results));
         gdb->is_refused = strcmp(record->class_name, "error") == 0;
@@ -218,9 +218,17 @@ bool gdb_script(struct gdb *gdb, const struct buffer *script, const struct buffe
     }
     if (gdb->setup.log)
         gdb->setup.log("script:", buffer_text(script));
-    return gdb_child_write_file(&gdb->child, GDB_SCRIPT, buffer_text(script), script->size, err) &&
-           (!data || gdb_child_write_file(&gdb->child, GDB_DATA, data->data, data->size, err)) &&
-           gdb_command(gdb, err, "source " GDB_SCRIPT_PATH);
+    /* A script that resumes the target is answered with ^running, and not again at its end. So it
+     * ends by leaving a mark, and the next command, which gdb reads only then, looks for that. */
+    uint64_t mark = gdb->token;
+    char *text = alloc_printf("%sset var $bp_finished = %" PRIu64 "\n", buffer_text(script), mark);
+    bool ok = gdb_child_write_file(&gdb->child, GDB_SCRIPT, text, strlen(text), err) &&
+              (!data || gdb_child_write_file(&gdb->child, GDB_DATA, data->data, data->size, err)) &&
+              gdb_command(gdb, err, "source " GDB_SCRIPT_PATH) &&
+              gdb_command(gdb, err, "-data-evaluate-expression $bp_finished==%" PRIu64, mark);
+    free(text);
+    const char *value = ok ? mi_find_text(gdb->results, "value") : NULL;
+    return ok && ((value && strcmp(value, "1") == 0) || error_set(err, "gdb gave up on a script"));
 }
 
 static uint64_t choose_patience(void)
@@ -237,7 +245,8 @@ struct gdb *gdb_create(const struct gdb_setup *setup, struct error *err)
     gdb->patience = choose_patience();
     gdb->parser = alloc_checked(mi_parser_create(NULL, on_record, gdb));
     if (gdb_child_start(&gdb->child, setup->path, err) &&
-        gdb_command(gdb, err, "-gdb-set confirm off"))
+        gdb_command(gdb, err, "-gdb-set confirm off") &&
+        gdb_command(gdb, err, "-data-evaluate-expression $bp_finished=0"))
         return gdb;
     gdb->setup.target = 0;
     gdb_destroy(gdb);

@@ -123,7 +123,8 @@ struct session *session_create(const struct session_setup *setup, struct error *
         .on_warning = on_warning,
         .log = setup->log,
     };
-    if (process_open(&session->process, setup->pid, err) && find_probes(session, err) &&
+    if (process_open(&session->process, setup->pid, err) &&
+        gate_check_vacant(&session->process, err) && find_probes(session, err) &&
         open_recording(session, err))
         return session;
     session_destroy(session);

@@ -42,6 +42,16 @@ void module_destroy(struct module *module)
     free(module);
 }
 
+unsigned module_machine(const struct module *module)
+{
+    return module->layout.header.e_machine;
+}
+
+size_t module_word_size(const struct module *module)
+{
+    return layout_word_size(&module->layout);
+}
+
 uint32_t module_id(const struct module *module)
 {
     return module->id;

@@ -51,6 +51,10 @@ bool module_code_range(const struct module *module, size_t index, uint64_t *star
 /* The file's bytes for [ADDRESS, ADDRESS + SIZE), or NULL if one segment does not hold them all. */
 const uint8_t *module_bytes(struct module *module, uint64_t address, size_t size);
 
+/* The e_machine of its ELF header, and the size of a pointer. */
+unsigned module_machine(const struct module *module);
+size_t module_word_size(const struct module *module);
+
 /* Whether the dynamic linker writes into the module's code (DT_TEXTREL). */
 bool module_has_text_relocations(const struct module *module);
 

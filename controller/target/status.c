@@ -106,6 +106,37 @@ bool status_thread_name(pid_t pid, pid_t thread, char name[TASK_NAME_SIZE])
     return found;
 }
 
+bool status_position(pid_t pid, pid_t thread, struct task_position *position)
+{
+    struct buffer text = { 0 };
+    bool found = load(&text, pid, thread, "syscall") && strchr(text.data, ' ');
+    *position = (struct task_position){ .call = -1 };
+    if (found) {
+        char *at;
+        position->call = strtol(text.data, &at, 10);
+        /* The call's arguments, if any, come before the last two. */
+        while (at[0] == ' ' && at[1] == '0') {
+            position->sp = position->pc;
+            position->pc = strtoull(at, &at, 16);
+        }
+    }
+    buffer_clear(&text);
+    return found;
+}
+
+int64_t status_clock_offset(pid_t task)
+{
+    char path[48];
+    (void)snprintf(path, sizeof path, "/proc/%d/timens_offsets", (int)task);
+    struct buffer text = { 0 };
+    buffer_load(&text, path);
+    char *rest;
+    int64_t offset = strtoll(field(&text, "monotonic"), &rest, 10) * (int64_t)SECOND;
+    offset += strtoll(rest, NULL, 10);
+    buffer_clear(&text);
+    return offset;
+}
+
 pid_t *status_threads(pid_t pid, size_t *count)
 {
     char path[32];

@@ -48,6 +48,18 @@ uint64_t status_busy_time(pid_t task);
 /* Leaves NAME alone if the thread has gone. */
 bool status_thread_name(pid_t pid, pid_t thread, char name[TASK_NAME_SIZE]);
 
+/* Where a thread that is stopped or blocked is. */
+struct task_position {
+    long call; /* the system call that it is in, or -1 */
+    uint64_t sp, pc;
+};
+
+/* False if it is running, or has gone. */
+bool status_position(pid_t pid, pid_t thread, struct task_position *position);
+
+/* What the task's time namespace adds to CLOCK_MONOTONIC, in nanoseconds. */
+int64_t status_clock_offset(pid_t task);
+
 /* The threads of PID, for the caller to free. */
 pid_t *status_threads(pid_t pid, size_t *count);
 

@@ -1,0 +1,63 @@
+/* A hit that its stub could not dismiss. */
+#include "engine/gate/blob/blob.h"
+
+/* Long enough for gdb to attach and probe a library that has just been loaded. */
+#define ANNOUNCEMENT_PATIENCE MILLISECONDS(5000)
+
+static void announce(const struct gate_frame *frame)
+{
+    struct gate_shared *shared = frame->shared;
+    struct reservation place;
+    if (!ring_is_abandoned(shared) && ring_reserve(shared, 0, true, &place)) {
+        place.record->kind = frame->site->announcement;
+        place.record->thread = capture_thread_id(frame);
+        ring_commit(shared, &place);
+        if (ring_await(shared, &place, ANNOUNCEMENT_PATIENCE))
+            return;
+    }
+    ADD(shared->missed, 1);
+}
+
+/* The hit's uniform word. A counter gets its salt here, at its first hit. */
+static uint64_t draw(const struct gate_frame *frame)
+{
+    struct gate_shared *shared = frame->shared;
+    uint64_t stripe = frame->thread * DRAW_STEP >> (64 - GATE_STRIPE_BITS);
+    struct gate_counter *counter = &shared->counters[stripe][frame->site->slot];
+    if (frame->hit == 1) {
+        struct gate_slot *slot = &shared->slots[frame->site->slot];
+        STORE(shared->used_stripes[stripe], 1);
+        STORE(counter->salt, draw_salt(shared->settings.seed, slot->site, ADD(slot->streams, 1)));
+    }
+    return draw_word(LOAD(counter->salt), frame->hit);
+}
+
+static void sample_call(const struct gate_frame *frame, uint64_t word)
+{
+    struct gate_shared *shared = frame->shared;
+    struct budget_lane *lane = &shared->lanes[frame->site->slot];
+    uint64_t every = shared->settings.every;
+    bool was_drawn = frame->hit != 1 && !frame->site->announcement;
+    uint64_t mean = every ? every : was_drawn ? frame->mean : LOAD(lane->mean);
+    if (!was_drawn && (every ? frame->hit % every : draw_point(word, mean)) != 0)
+        return;
+    struct reservation place;
+    if (capture_begin(frame, &place)) {
+        place.record->kind = GATE_SAMPLE;
+        place.record->mean = mean;
+        capture_publish(frame, &place);
+    } else {
+        ADD(shared->lost, 1);
+    }
+    if (shared->settings.is_automatic)
+        budget_spend(&shared->budget, lane, ring_is_crowded(shared));
+}
+
+void gate_hit(struct gate_frame *frame)
+{
+    uint64_t word = draw(frame);
+    if (frame->site->is_probe)
+        sample_call(frame, word);
+    if (frame->site->announcement)
+        announce(frame);
+}

@@ -1,0 +1,7 @@
+/* Built in place of a CPU's folder, on a host that has no gate. */
+#include "engine/gate/cpu.h"
+
+const struct gate_cpu *gate_host_cpu(void)
+{
+    return NULL;
+}

@@ -1,0 +1,81 @@
+#include "engine/gate/reader.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+#define WRITER_PATIENCE SECOND
+
+void reader_look(struct ring_reader *reader)
+{
+    const struct channel *channel = reader->channel;
+    struct gate_shared *shared = channel->shared;
+    /* Not the bell, nor the heartbeat: another thread looks after those. */
+    size_t counters = offsetof(struct gate_shared, bell) - offsetof(struct gate_shared, head);
+    if (!channel_pull(channel, &shared->settings, sizeof shared->settings) ||
+        !channel_pull(channel, &shared->key_again, sizeof shared->key_again) ||
+        !channel_pull(channel, &shared->head, counters))
+        return;
+    uint64_t head = __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE);
+    reader->is_corrupt |= memcmp(&shared->settings, &channel->settings,
+                                 offsetof(struct gate_settings, is_automatic)) != 0 ||
+                          shared->key_again != channel->settings.key ||
+                          head - reader->position > GATE_RING_SIZE ||
+                          head % GATE_RECORD_ALIGNMENT != 0;
+    if (!reader->is_corrupt)
+        reader->head = head;
+}
+
+static bool read_header(const struct ring_reader *reader, uint64_t position,
+                        struct gate_record *record)
+{
+    const struct channel *channel = reader->channel;
+    struct gate_record *place = gate_record_at(channel->shared, position);
+    if (!channel_pull(channel, &place->stamp, sizeof place->stamp) ||
+        __atomic_load_n(&place->stamp, __ATOMIC_ACQUIRE) != (position ^ channel->settings.key) ||
+        !channel_pull(channel, place, sizeof *place))
+        return false;
+    *record = *place;
+    return record->size >= sizeof *record && record->size <= GATE_MAX_RECORD &&
+           record->size % GATE_RECORD_ALIGNMENT == 0 && record->size <= reader->head - position &&
+           record->copied <= record->size - sizeof *record &&
+           channel_pull(channel, place + 1, record->copied);
+}
+
+/* A writer that never finished may not have said how long its record is, so look for the next. */
+static void skip_record(struct ring_reader *reader)
+{
+    struct gate_record next;
+    do
+        reader->position += GATE_RECORD_ALIGNMENT;
+    while (reader->position < reader->head && !read_header(reader, reader->position, &next));
+    reader->skipped++;
+    reader->stuck_since = 0;
+}
+
+bool reader_next(struct ring_reader *reader, bool is_last, struct gate_record *record,
+                 const uint8_t **stack)
+{
+    while (reader->position < reader->head && !reader->is_corrupt) {
+        if (read_header(reader, reader->position, record)) {
+            *stack =
+                (const uint8_t *)(gate_record_at(reader->channel->shared, reader->position) + 1);
+            reader->position += record->size;
+            reader->stuck_since = 0;
+            return true;
+        }
+        if (!reader->stuck_since)
+            reader->stuck_since = clock_now();
+        if (!is_last && clock_now() - reader->stuck_since < WRITER_PATIENCE)
+            return false;
+        skip_record(reader);
+    }
+    return false;
+}
+
+bool reader_is_still_held(const struct ring_reader *reader, const struct gate_record *record)
+{
+    uint64_t *gave_up = &reader->channel->shared->gave_up;
+    return channel_pull(reader->channel, gave_up, sizeof *gave_up) &&
+           __atomic_load_n(gave_up, __ATOMIC_ACQUIRE) == record->gave_up;
+}

@@ -1,0 +1,183 @@
+/* What the gate in the target and its controller both know. Freestanding, and read by assembly too.
+ *
+ * The target may be corrupting its own memory. So the gate takes from the shared area no address
+ * that it has not checked, and the controller checks everything that it reads there. */
+#ifndef ENGINE_GATE_SHARED_H
+#define ENGINE_GATE_SHARED_H
+
+#include "engine/draw.h"
+
+#define GATE_PAGE 4096
+#define GATE_SLOTS 4096
+#define GATE_STRIPE_BITS 7
+#define GATE_STRIPES (1 << GATE_STRIPE_BITS)
+#define GATE_STRIPE_SHIFT 16 /* a stripe's counters take this power of two */
+#define GATE_RING_SIZE (8 << 20)
+#define GATE_MAX_COPY (64 << 10)
+#define GATE_RECORD_ALIGNMENT 64
+#define GATE_REGISTERS 16
+
+/* Offsets for assembly; the assertions below hold them to the structures. */
+#define GATE_SHARED_EVERY 8
+#define GATE_SHARED_INVERSE 16
+#define GATE_SHARED_LIMIT 24
+#define GATE_SHARED_ROTATION 32
+#define GATE_COUNTER_SALT 8
+#define GATE_SITE_SWITCH 0
+#define GATE_SITE_ENTRY 8
+#define GATE_SITE_FUNCTION 16
+#define GATE_SITE_COUNTER 24
+#define GATE_SITE_LANE 32
+#define GATE_SITE_ANNOUNCEMENT 44
+#define GATE_SITE_SIZE 64
+#define GATE_FRAME_SHARED 128
+#define GATE_FRAME_THREAD 136
+#define GATE_FRAME_HIT 144
+#define GATE_FRAME_MEAN 152
+#define GATE_FRAME_SITE 160
+#define GATE_FRAME_FUNCTION 168
+#define GATE_FRAME_SIZE 176
+
+#ifndef __ASSEMBLER__
+
+#include "engine/budget.h"
+
+#include <stddef.h>
+
+enum gate_record_kind {
+    GATE_NOTHING,
+    GATE_SAMPLE,
+    /* Announcements: the thread waits until the controller has dealt with them. */
+    GATE_MODULES, /* the dynamic linker is changing them, or has */
+    GATE_EXEC,
+    GATE_EXIT,
+};
+
+/* The constant part of a stub, kept with its code where the target cannot overwrite it. */
+struct gate_site {
+    uint64_t switch_address; /* of the shared area's address; zero there means "pass through" */
+    uint64_t entry;          /* of the slow path */
+    uint64_t function;
+    uint64_t counter; /* the offset in the shared area of its counter in stripe 0 */
+    uint64_t lane;    /* likewise, of its lane */
+    uint32_t slot;
+    uint8_t announcement; /* a record kind, or GATE_NOTHING */
+    bool is_probe;        /* otherwise it only announces */
+    uint8_t spare[18];
+};
+
+/* What a stub keeps on the thread's stack. */
+struct gate_frame {
+    uint64_t registers[GATE_REGISTERS]; /* at the function's entry, by DWARF number */
+    struct gate_shared *shared;
+    uint64_t thread; /* the thread pointer, or 0 if it cannot be had */
+    uint64_t hit;    /* within this counter, from 1 */
+    uint64_t mean;   /* with which the stub drew it */
+    const struct gate_site *site;
+    uint64_t function;
+};
+
+struct gate_counter {
+    uint64_t hits;
+    uint64_t salt;
+};
+
+struct gate_slot {
+    uint32_t site;    /* the controller's number for it, which salts its draws */
+    uint32_t streams; /* counters that have been given a salt */
+};
+
+/* A record in the ring. A copy of the stack follows it. */
+struct gate_record {
+    uint64_t stamp; /* written last: its position, xor the key */
+    uint32_t size;  /* with the copy and the padding */
+    uint8_t kind;
+    uint8_t is_held; /* the thread waits, so its stack can be read in place */
+    uint16_t slot;
+    uint32_t thread; /* its id in the target's PID namespace, or 0 */
+    uint32_t copied;
+    uint64_t gave_up; /* the shared count when it was written */
+    uint64_t mean;
+    uint64_t function;
+    uint64_t registers[GATE_REGISTERS];
+};
+
+#define GATE_MAX_RECORD (GATE_MAX_COPY + 2 * GATE_PAGE)
+#define GATE_KNOWN_THREADS 4096
+
+/* Set before the gate is switched on. */
+struct gate_settings {
+    uint64_t key;   /* also at the end of the control part, where an overrun would reach it */
+    uint64_t every; /* a fixed stride, or 0 for random draws */
+    /* A hit is a multiple of EVERY if hit * INVERSE, rotated right, is at most LIMIT. */
+    uint64_t inverse, limit, rotation;
+    uint64_t seed;
+    uint64_t stack_top; /* of the main thread */
+    uint64_t nap;       /* between looks while waiting, in nanoseconds */
+    uint32_t main_thread;
+    uint32_t thread_id_offset; /* from the thread pointer */
+    bool is_automatic;         /* the rate adapts, and a full ring is not waited for */
+};
+
+struct gate_shared {
+    struct gate_settings settings;
+
+    /* Written by the controller. */
+    _Alignas(64) uint64_t tail;
+    uint64_t heartbeat; /* the target's CLOCK_MONOTONIC, every few milliseconds */
+    uint32_t progress;  /* a futex that changes with the tail */
+
+    /* Written by the target. */
+    _Alignas(64) uint64_t head;
+    uint64_t stale_heartbeat; /* the one that a thread last waited for in vain */
+    uint64_t lost;
+    uint64_t gave_up; /* waits for the controller that ran out */
+    uint64_t missed;  /* announcements that were not dealt with in time */
+    uint32_t bell;    /* a futex that asks the controller to look */
+    uint32_t waiting; /* threads */
+    uint8_t used_stripes[GATE_STRIPES];
+
+    _Alignas(64) struct budget budget;
+    uint64_t key_again;
+    struct budget_lane lanes[GATE_SLOTS];
+    struct gate_slot slots[GATE_SLOTS];
+    uint32_t known_threads[GATE_KNOWN_THREADS];
+
+    _Alignas(GATE_PAGE) struct gate_counter counters[GATE_STRIPES][GATE_SLOTS];
+
+    /* A record that starts near the end runs on into the slack, and is never split. */
+    uint8_t ring[GATE_RING_SIZE + GATE_MAX_RECORD];
+};
+
+static inline struct gate_record *gate_record_at(struct gate_shared *shared, uint64_t position)
+{
+    return (void *)&shared->ring[position & (GATE_RING_SIZE - GATE_RECORD_ALIGNMENT)];
+}
+
+#define GATE_OFFSET(type, member, offset)                                                          \
+    _Static_assert(offsetof(type, member) == (offset), #member)
+#if UINTPTR_MAX == UINT64_MAX
+GATE_OFFSET(struct gate_shared, settings.every, GATE_SHARED_EVERY);
+GATE_OFFSET(struct gate_shared, settings.inverse, GATE_SHARED_INVERSE);
+GATE_OFFSET(struct gate_shared, settings.limit, GATE_SHARED_LIMIT);
+GATE_OFFSET(struct gate_shared, settings.rotation, GATE_SHARED_ROTATION);
+GATE_OFFSET(struct gate_counter, salt, GATE_COUNTER_SALT);
+GATE_OFFSET(struct gate_site, switch_address, GATE_SITE_SWITCH);
+GATE_OFFSET(struct gate_site, entry, GATE_SITE_ENTRY);
+GATE_OFFSET(struct gate_site, counter, GATE_SITE_COUNTER);
+GATE_OFFSET(struct gate_site, lane, GATE_SITE_LANE);
+GATE_OFFSET(struct gate_site, announcement, GATE_SITE_ANNOUNCEMENT);
+GATE_OFFSET(struct gate_frame, shared, GATE_FRAME_SHARED);
+GATE_OFFSET(struct gate_frame, thread, GATE_FRAME_THREAD);
+GATE_OFFSET(struct gate_frame, hit, GATE_FRAME_HIT);
+GATE_OFFSET(struct gate_frame, mean, GATE_FRAME_MEAN);
+GATE_OFFSET(struct gate_frame, site, GATE_FRAME_SITE);
+GATE_OFFSET(struct gate_frame, function, GATE_FRAME_FUNCTION);
+GATE_OFFSET(struct gate_site, function, GATE_SITE_FUNCTION);
+_Static_assert(sizeof(struct gate_site) == GATE_SITE_SIZE, "site");
+_Static_assert(sizeof(struct gate_frame) == GATE_FRAME_SIZE, "frame");
+_Static_assert(sizeof(struct gate_counter[GATE_SLOTS]) == 1 << GATE_STRIPE_SHIFT, "stripe");
+#endif
+
+#endif
+#endif

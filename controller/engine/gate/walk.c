@@ -1,0 +1,79 @@
+#include "engine/gate/walk.h"
+
+#include <string.h>
+
+struct stack_memory {
+    uint64_t start;
+    const uint8_t *copy;
+    size_t size;
+
+    const struct memory *live;
+    uint64_t page_start; /* of the last page read from LIVE; 0 if none was */
+    uint8_t page[GATE_PAGE];
+};
+
+static bool read_stack(void *context, uint64_t address, void *bytes, size_t size)
+{
+    struct stack_memory *stack = context;
+    uint64_t offset = address - stack->start;
+    if (offset <= stack->size && size <= stack->size - offset) {
+        memcpy(bytes, stack->copy + offset, size);
+        return true;
+    }
+    offset = address % GATE_PAGE;
+    if (!stack->live || address < GATE_PAGE)
+        return false;
+    if (stack->page_start != address - offset &&
+        !memory_read(stack->live, address - offset, stack->page, GATE_PAGE))
+        return false;
+    stack->page_start = address - offset;
+    if (offset + size > GATE_PAGE)
+        return memory_read(stack->live, address, bytes, size);
+    memcpy(bytes, stack->page + offset, size);
+    return true;
+}
+
+static enum unwind_result step(const struct walker *walker, const struct raw_frame *frame,
+                               const struct memory *memory, struct registers *registers)
+{
+    enum unwind_result result = unwinder_step(walker->unwinder, frame, memory, registers);
+    return result == UNWIND_NO_RULES ? walker->cpu->guess_caller(frame, memory, registers) : result;
+}
+
+bool walk_stack(const struct walker *walker, const struct gate_record *record, const uint8_t *copy,
+                const struct memory *live, struct callstack *stack)
+{
+    const struct gate_cpu *cpu = walker->cpu;
+    struct registers registers = { .pc = record->function };
+    memcpy(registers.values, record->registers, sizeof record->registers);
+    struct stack_memory source;
+    source.start = registers.values[cpu->stack_pointer];
+    source.copy = copy;
+    source.size = record->copied;
+    source.live = live;
+    source.page_start = 0;
+    struct memory memory = { read_stack, &source };
+
+    callstack_reset(stack);
+    bool is_at_entry = true;
+    bool is_exact = true;
+    while (callstack_push(stack, walker->space, registers.pc, is_exact)) {
+        struct raw_frame *frame = &stack->frames[stack->depth - 1];
+        uint64_t pointer = registers.values[cpu->stack_pointer];
+        enum unwind_result result = is_at_entry ? cpu->leave_entry(&memory, &registers)
+                                                : step(walker, frame, &memory, &registers);
+        if (result == UNWIND_ROOT || (result == UNWIND_CALLER && registers.pc == 0))
+            break;
+        is_exact = result == UNWIND_INTERRUPTED;
+        if (!is_exact &&
+            (result != UNWIND_CALLER || registers.values[cpu->stack_pointer] == pointer)) {
+            callstack_give_up(stack);
+            break;
+        }
+        /* Nothing calls a signal's trampoline: the handler returns to its first instruction. */
+        frame->is_exact |= is_exact;
+        is_at_entry = cpu->leave_gate(walker->blob, &memory, &registers);
+        is_exact |= is_at_entry;
+    }
+    return source.page_start != 0;
+}
