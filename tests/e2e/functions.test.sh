@@ -131,7 +131,7 @@ test_each_dlclose_is_survived() {
     assert_stacks 'main;plugin_entry;plugin_private;plugin_probed 3'
 }
 
-test_library_that_is_opened_again_is_probed_again() {
+test_each_library_that_is_opened_again_is_probed_again() {
     launch 'open 3,close,open 4,close,open 5' -f plugin_probed -n 2 \
         -- "$FIXTURES/loader" "$FIXTURES/libplugin-O2.so"
     assert_counts 12 6

@@ -292,6 +292,10 @@ has_hits() {
     [[ $(summary hits "${@:2}" 2>/dev/null) == "$1" ]]
 }
 
+has_samples() {
+    (($(summary samples 2>/dev/null || true) + 0 > 0))
+}
+
 # Shorthands
 
 # launch INPUT ARGUMENT...: record a launched command with the engine under test, and expect
@@ -327,4 +331,13 @@ offset_of() {
 # line_of SOURCE TEXT: the number of the line of a fixture's source that holds TEXT.
 line_of() {
     grep -nF -e "$2" "$ROOT/tests/fixtures/$1" | cut -d: -f1
+}
+
+# write_xml_list: libxml2 calls xmlNewText for the pieces of an attribute that holds an entity.
+write_xml_list() {
+    {
+        echo '<!DOCTYPE list [<!ENTITY e "x">]><list>'
+        printf '<item name="a&e;%d">text</item>\n' {1..30}
+        echo '</list>'
+    } >list.xml
 }

@@ -56,7 +56,7 @@ test_each_exec_leaves_the_new_program_unharmed() {
     assert_matches stacks '^main;call;probed 3$'
 }
 
-test_breakpoints_follow_an_exec() {
+test_each_probes_follow_a_launched_exec() {
     launch 'call 3,exec,first 4' -f probed -n 1 -- "$FIXTURES/family" "$FIXTURES/calls"
     assert_stacks 'main;call;probed 3' 'main;first;probed 4'
     assert_counts 7 7

@@ -56,10 +56,12 @@ test_each_good_run_gets_no_advice() {
 }
 
 test_hot_function_gets_a_warning() {
+    local began=${EPOCHREALTIME/[.,]/}
     start_target "$FIXTURES/threads"
     tell spin
-    expect_success -p "$TARGET" --engine breakpoint -f probed -n 100 -d 1.5
+    expect_success -p "$TARGET" --engine breakpoint -f probed -n 100 -d 3
     assert_contains err trapped
+    ((${EPOCHREALTIME/[.,]/} - began >= 3000000)) || fail "it gave up, as only a fallback should"
     finish_target
 }
 

@@ -26,12 +26,7 @@ draw() {
 test_each_xmllint_has_the_hits_that_gdb_counts() {
     local expected
     need xmllint
-    # libxml2 calls xmlNewText for the pieces of an attribute that holds an entity.
-    {
-        echo '<!DOCTYPE list [<!ENTITY e "x">]><list>'
-        printf '<item name="a&e;%d">text</item>\n' {1..30}
-        echo '</list>'
-    } >list.xml
+    write_xml_list
     expected=$(gdb_count xmlNewText xmllint --noout list.xml)
     assert_between 30 1000 "$expected" "gdb's count"
     launch '' -f xmlNewText -n 1 -- xmllint list.xml

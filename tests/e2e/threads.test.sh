@@ -35,10 +35,6 @@ test_each_by_thread_gives_each_name_a_root() {
     assert_eq "$(printf 'worker-%d 4\n' {0..7})" "$(sed 's/;.* / /' out)" roots
 }
 
-has_samples() {
-    (($(summary samples 2>/dev/null || true) + 0 > 0))
-}
-
 test_each_leaves_busy_threads_unharmed() {
     local hits
     start_target "$FIXTURES/threads"
