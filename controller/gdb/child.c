@@ -103,12 +103,25 @@ bool gdb_child_start(struct gdb_child *child, const char *path, struct error *er
     return true;
 }
 
+/* Through a mapping, and never shrinking: a limit on the size of files that is set during a run
+ * must not keep the gate from being removed. What is left over is a comment. */
 bool gdb_child_write_file(const struct gdb_child *child, enum gdb_file file, const void *bytes,
                           size_t size, struct error *err)
 {
     int fd = child->files[file];
-    if (ftruncate(fd, (off_t)size) != 0 || pwrite(fd, bytes, size, 0) != (ssize_t)size)
+    off_t before = lseek(fd, 0, SEEK_END);
+    size_t room = before > (off_t)size ? (size_t)before : size;
+    if (!room)
+        return true;
+    char *place = ftruncate(fd, (off_t)room) == 0
+                      ? mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+                      : MAP_FAILED;
+    if (place == MAP_FAILED)
         return error_errno(err, "cannot hand gdb a script");
+    if (size)
+        memcpy(place, bytes, size);
+    memset(place + size, '#', room - size);
+    munmap(place, room);
     return true;
 }
 
