@@ -170,8 +170,7 @@ test_each_full_disk_at_the_start() {
 
 test_each_disk_that_fills_up_later() {
     need prlimit
-    # The limit applies to gdb's scripts too, so a long command line makes the recording the larger.
-    start_target "$FIXTURES/calls" "$(printf %03000d 0)"
+    start_target "$FIXTURES/calls"
     remember_code
     # The limit on file sizes would apply to standard error too, if that were a file.
     : >sampler.err
@@ -182,7 +181,7 @@ test_each_disk_that_fills_up_later() {
     wait_until grep -q sampling sampler.err
     tell first 4
     wait_until has_hits 4
-    prlimit --pid "$SAMPLER" --fsize=3000
+    prlimit --pid "$SAMPLER" --fsize=1
     tell second 4
     assert_late_error 'bpsample\.data.*too large'
     assert_unharmed

@@ -67,6 +67,11 @@ test_hits_are_exact_on_busy_threads() {
     finish_target
 }
 
+test_hits_are_exact_on_threads_that_share_a_counter() {
+    launch 'twins 5000000' -f probed -n 100000 -- "$FIXTURES/clones"
+    assert_counts 10000000 100
+}
+
 test_hits_are_exact_on_many_short_lived_threads() {
     launch "$(printf 'fresh 1000,%.0s' {1..50})" -f probed -n 100 -- "$FIXTURES/threads"
     assert_eq 400000 "$(summary hits)" hits
@@ -114,7 +119,7 @@ has_sampled_main() {
 }
 
 test_writers_that_die_halfway_do_not_block_the_ring() {
-    begin "$FIXTURES/abandons"
+    begin "$FIXTURES/clones"
     attach -f probed -n 1 --interval 0.05
     tell abandon 4
     wait_until has_sampled_main

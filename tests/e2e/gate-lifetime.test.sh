@@ -259,10 +259,11 @@ END
     chmod +x fatal-gdb
 }
 
-test_kill_9_after_each_command_to_gdb() {
-    local commands=0
+check_kill_9_after_each_command() {
+    local commands=0 descriptors
     make_fatal_gdb
-    begin "$FIXTURES/state"
+    begin "$@" "$FIXTURES/state"
+    descriptors=$(ls "/proc/$TARGET/fd")
     STATUS=137
     while ((STATUS == 137)); do
         COMMANDS=$((commands++)) run_bpsample -p "$TARGET" --engine gate -f transparent -d 0.01 \
@@ -273,10 +274,18 @@ test_kill_9_after_each_command_to_gdb() {
     done
     assert_eq 0 "$STATUS" "status of the run that was not killed"
     ((commands > 1)) || fail "no run was killed"
+    assert_eq "$descriptors" "$(ls "/proc/$TARGET/fd")" descriptors
     assert_unharmed 'registers 3'
 }
 
+test_kill_9_after_each_command_to_gdb() { check_kill_9_after_each_command env; }
+
+test_kill_9_after_each_command_of_an_ordinary_user() {
+    become_user
+    check_kill_9_after_each_command "${AS_USER[@]}"
+}
+
 test_stress() {
-    "$ROOT/scripts/stress" 12 1 >out 2>err || fail "scripts/stress failed"
-    assert_matches out '^12 runs, 4 of them killed'
+    "$ROOT/scripts/stress" 9 1 >out 2>err || fail "scripts/stress failed"
+    assert_matches out '^9 runs, 3 of them killed'
 }

@@ -90,6 +90,25 @@ test_blocked_sigtrap_keeps_its_handler() {
     check_signal_state call
 }
 
+# A thread that is running is borrowed in another way than one that waits in a system call.
+check_busy_sigtrap() {
+    local before
+    start_target "$@"
+    say call 1000000000000
+    wait_until in_state "$TARGET" R
+    before=$(signal_state)
+    expect_success -p "$TARGET" --engine gate -f probed -d 0.02
+    assert_eq "$before" "$(signal_state)" signals
+}
+
+test_blocked_sigtrap_of_a_busy_thread() {
+    check_busy_sigtrap --block-signal=TRAP "$FIXTURES/signals"
+}
+
+test_ignored_sigtrap_of_a_busy_thread() {
+    check_busy_sigtrap --ignore-signal=TRAP "$FIXTURES/family"
+}
+
 test_pending_signals_stay_pending() {
     start_target --block-signal=TRAP,TERM,RTMIN "$FIXTURES/calls"
     kill -TRAP "$TARGET"

@@ -44,7 +44,7 @@ become_user() {
     need setpriv
     AS_USER=(setpriv --reuid 65534 --regid 65534 --clear-groups env "HOME=$PWD")
     mkdir programs
-    cp "$BPSAMPLE" "$FIXTURES"/{calls,confined,family,stacks,threads} programs
+    cp "$BPSAMPLE" "$FIXTURES"/{calls,confined,family,stacks,state} programs
     printf '#!/usr/bin/env bash\nexec %s"$@"\n' \
         "$(printf '%q ' "${AS_USER[@]}" "$PWD/programs/bpsample")" >programs/as-user
     chmod -R a+rx programs
