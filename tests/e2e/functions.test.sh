@@ -156,8 +156,10 @@ test_condition_on_an_argument() {
 test_bad_conditions_are_refused() {
     start_target "$FIXTURES/calls"
     remember_code
-    expect_error 1 no_such_variable -p "$TARGET" -f probed --if 'no_such_variable > 1'
-    expect_error 1 'syntax|condition|--if' -p "$TARGET" -f probed --if 'position >'
+    expect_error 1 no_such_variable -p "$TARGET" --engine breakpoint -f probed \
+        --if 'no_such_variable > 1'
+    expect_error 1 'syntax|condition|--if' -p "$TARGET" --engine breakpoint -f probed \
+        --if 'position >'
     assert_unharmed
     [[ ! -e bpsample.data ]] || fail "a recording was made"
 }
@@ -167,7 +169,7 @@ test_condition_that_writes_is_refused() {
     start_target "$FIXTURES/calls"
     remember_code
     for condition in 'position = 1' 'position += 1' 'position++' 'position <<= 1'; do
-        run_bpsample -p "$TARGET" -f probed -d 0.1 --if "$condition"
+        run_bpsample -p "$TARGET" --engine breakpoint -f probed -d 0.1 --if "$condition"
         assert_between 1 2 "$STATUS" "status for $condition"
         assert_error_line err 'assign|change|write'
     done

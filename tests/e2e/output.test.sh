@@ -98,7 +98,7 @@ test_hostile_options_never_reach_gdb_as_commands() {
         run_bpsample -p "$TARGET" -d 0.1 -f "$text"
         assert_between 1 2 "$STATUS" status
         assert_error_line err .
-        run_bpsample -p "$TARGET" -d 0.1 -f probed --if "$text"
+        run_bpsample -p "$TARGET" --engine breakpoint -d 0.1 -f probed --if "$text"
         assert_between 1 2 "$STATUS" status
         assert_error_line err .
     done
