@@ -95,7 +95,7 @@ test_hostile_options_never_reach_gdb_as_commands() {
     remember_code
     for text in $'x\nshell touch ran' $'x"\n-interpreter-exec console "shell touch ran' \
         $'x\nshell touch ran\ncalls.c:1'; do
-        run_bpsample -p "$TARGET" -d 0.1 -f "$text"
+        run_bpsample -p "$TARGET" --engine breakpoint -d 0.1 -f "$text"
         assert_between 1 2 "$STATUS" status
         assert_error_line err .
         run_bpsample -p "$TARGET" --engine breakpoint -d 0.1 -f probed --if "$text"
