@@ -28,6 +28,10 @@ static void print_options(FILE *out, enum option_use first, enum option_use last
             continue;
         int used = row->letter ? fprintf(out, "  -%c, ", row->letter) : fprintf(out, "      ");
         used += fprintf(out, "--%s %s", row->name, row->value ? row->value : "");
+        if (used >= HELP_COLUMN) {
+            fputc('\n', out);
+            used = 0;
+        }
         print_help(out, used, row->help);
     }
 }

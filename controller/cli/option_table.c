@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "cli/followed.h"
 #include "cli/values.h"
 
 #include <limits.h>
@@ -35,6 +36,12 @@ static bool set_seed(struct options *options, const char *value, struct error *e
 {
     options->sampling.has_seed = true;
     return value_count(value, 0, UINT64_MAX, &options->sampling.seed, err);
+}
+
+static bool set_sample_bytes(struct options *options, const char *value, struct error *err)
+{
+    options->sampling.has_sample_bytes = true;
+    return value_size(value, ENGINE_MAX_SAMPLE_BYTES, &options->sampling.sample_bytes, err);
 }
 
 static bool set_duration(struct options *options, const char *value, struct error *err)
@@ -114,6 +121,20 @@ const struct option_row option_rows[] = {
       .set = set_every },
     { "jitter", 0, NULL, USE_RECORDING, "use random gaps with mean N", FIELD(sampling.jitter) },
     { "seed", 0, "S", USE_RECORDING, "make the random gaps repeatable", .set = set_seed },
+    { "heap", 0, NULL, USE_RECORDING, "sample the allocator by bytes, and follow the blocks",
+      FIELD(sampling.heap) },
+    { "mmap", 0, NULL, USE_RECORDING, "with --heap, also follow anonymous mappings",
+      FIELD(sampling.mmap) },
+    { "sample-bytes", 0, "SIZE", USE_RECORDING,
+      "mean bytes between samples, such as 64K; 0 takes every block (default: adapt to the load)",
+      .set = set_sample_bytes },
+    { "alloc", 0, "WHAT", USE_RECORDING,
+      "follow what this function returns; WHAT,size=A or WHAT,size=A*B takes the size from "
+      "arguments; repeatable",
+      .set = followed_add_alloc, .repeats = true },
+    { "free", 0, "WHAT", USE_RECORDING,
+      "the function that releases it; WHAT,ptr=A if the block is not argument 1; repeatable",
+      .set = followed_add_free, .repeats = true },
     { "duration", 'd', "TIME", USE_RECORDING,
       "stop after 30, 0.5, 90s, 10m or 2h (default: at Ctrl-C)", .set = set_duration },
     { "interval", 0, "TIME", USE_RECORDING,

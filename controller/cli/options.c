@@ -174,6 +174,54 @@ static bool check_use(const struct options *options, enum option_use use, const 
     return true;
 }
 
+static const char *sampling_option(const struct engine_config *sampling)
+{
+    if (!config_follows_blocks(sampling))
+        return "-f";
+    if (!sampling->alloc_count)
+        return "--heap";
+    return config_samples_bytes(sampling) ? "--alloc with size=" : "--alloc without size=";
+}
+
+static bool check_probes(const struct engine_config *sampling, struct error *err)
+{
+    if (sampling->function_count && config_follows_blocks(sampling))
+        return error_set(err, "-f counts calls and %s follows blocks; give one of them",
+                         sampling->heap ? "--heap" : "--alloc");
+    if (sampling->free_count && !sampling->alloc_count)
+        return error_set(err, "--free needs --alloc, to name the function that makes the blocks");
+    if (sampling->mmap && sampling->alloc_count)
+        return error_set(err, "--mmap has no effect with --alloc; use it with --heap alone");
+    if (sampling->mmap && !sampling->heap)
+        return error_set(err, "--mmap needs --heap");
+    if (!sampling->function_count && !config_follows_blocks(sampling))
+        return error_set(err, "nothing to sample; name a function with -f, or use --heap");
+    if (sampling->condition && !sampling->function_count)
+        return error_set(err, "--if goes only with -f");
+    if (sampling->wait && !sampling->function_count && !sampling->alloc_count)
+        return error_set(err, "--wait needs a function to wait for, from -f or --alloc");
+    return true;
+}
+
+static bool check_rate(const struct engine_config *sampling, struct error *err)
+{
+    bool by_bytes = config_samples_bytes(sampling);
+    const char *by_hits = sampling->every ? "-n" : sampling->jitter ? "--jitter" : NULL;
+    if (by_hits && (by_bytes || sampling->heap))
+        return error_set(err, "%s does not go with %s; %s", by_hits,
+                         sampling->heap ? "--heap" : sampling_option(sampling),
+                         by_bytes ? "set the rate with --sample-bytes"
+                                  : "--alloc works without it");
+    if (sampling->has_sample_bytes && !by_bytes)
+        return error_set(err, "--sample-bytes has no effect on %s; set the rate with -n",
+                         sampling_option(sampling));
+    if (sampling->has_seed && sampling->every && !sampling->jitter)
+        return error_set(err, "--seed has no effect on a fixed stride; add --jitter");
+    if (sampling->has_seed && sampling->has_sample_bytes && !sampling->sample_bytes)
+        return error_set(err, "--seed has no effect when --sample-bytes 0 takes every block");
+    return true;
+}
+
 static bool check_recording(const struct options *options, struct error *err)
 {
     const struct engine_config *sampling = &options->sampling;
@@ -183,16 +231,16 @@ static bool check_recording(const struct options *options, struct error *err)
     if (options->input_count)
         return error_set(err, "-i reads a recording, so it cannot go with a target; use -o to name "
                               "the new recording");
-    if (!sampling->function_count)
-        return error_set(err, "nothing to sample; name a function with -f");
-    if (sampling->has_seed && sampling->every && !sampling->jitter)
-        return error_set(err, "--seed has no effect on a fixed stride; add --jitter");
+    if (!check_probes(sampling, err) || !check_rate(sampling, err))
+        return false;
     if (options->has_report && strcmp(options->output, "-") == 0)
         return error_set(err, "-o - and --%s would both write to standard output; record to a file",
                          options->report.kind->option);
-    if (selection->has_weight && !(WEIGHT_BIT(selection->weight) & WEIGHTS_OF_CALLS))
-        return error_set(err, "-f does not measure %s; use --weight samples or calls",
-                         weight_name(selection->weight));
+    unsigned measured = weight_set(config_follows_blocks(sampling), config_samples_bytes(sampling));
+    if (selection->has_weight && !(WEIGHT_BIT(selection->weight) & measured))
+        return error_set(err, "%s does not measure %s; use --weight samples or %s",
+                         sampling_option(sampling), weight_name(selection->weight),
+                         weight_name(weight_default(measured)));
     return true;
 }
 
@@ -232,6 +280,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
     size_t most = (size_t)argc + 1;
     *options = (struct options){
         .sampling = { .functions = alloc_zeroed(most, sizeof(char *)),
+                      .allocs = alloc_zeroed(most, sizeof(struct followed_function)),
+                      .frees = alloc_zeroed(most, sizeof(struct followed_function)),
                       .max_depth = DEFAULT_DEPTH,
                       .gdb_path = "gdb" },
         .interval = SECOND,
@@ -251,6 +301,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 
 void options_clear(struct options *options)
 {
+    for (size_t i = 0; i < options->sampling.alloc_count; i++)
+        free(options->sampling.allocs[i].what);
+    for (size_t i = 0; i < options->sampling.free_count; i++)
+        free(options->sampling.frees[i].what);
+    free(options->sampling.allocs);
+    free(options->sampling.frees);
     free(options->sampling.functions);
     free(options->inputs);
     *options = (struct options){ 0 };

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -42,11 +43,17 @@ static uint64_t unit_length(const char *name)
     return 0;
 }
 
-bool value_time(const char *text, uint64_t least, uint64_t *nanoseconds, struct error *err)
+static const char *skip_decimal(const char *text)
 {
     const char *end = text + strspn(text, DIGITS);
     if (*end == '.' && strspn(end + 1, DIGITS))
         end += 1 + strspn(end + 1, DIGITS);
+    return end;
+}
+
+bool value_time(const char *text, uint64_t least, uint64_t *nanoseconds, struct error *err)
+{
+    const char *end = skip_decimal(text);
     uint64_t unit = unit_length(end);
     if (end == text || !unit)
         return error_set(err, "expected a time such as 30, 0.5, 200ms, 90s, 10m or 2h");
@@ -57,5 +64,22 @@ bool value_time(const char *text, uint64_t least, uint64_t *nanoseconds, struct 
                          MOST_DAYS);
     }
     *nanoseconds = (uint64_t)time;
+    return true;
+}
+
+bool value_size(const char *text, uint64_t most, uint64_t *bytes, struct error *err)
+{
+    static const char letters[] = "KMGT";
+    const char *end = skip_decimal(text);
+    const char *letter = *end ? strchr(letters, toupper((unsigned char)*end)) : NULL;
+    const char *rest = letter ? end + 1 : end;
+    bool has_unit = !*rest || strcasecmp(rest, "B") == 0 || (letter && strcasecmp(rest, "iB") == 0);
+    double size = ldexp(strtod(text, NULL), letter ? 10 * (int)(letter - letters + 1) : 0);
+    if (end == text || !has_unit || (!letter && size != floor(size)))
+        return error_set(err, "expected a size such as 4096, 64K or 2MiB");
+    char high[TEXT_NUMBER_SIZE];
+    if (size > (double)most)
+        return error_set(err, "expected a size of at most %s", text_size(high, (double)most));
+    *bytes = (uint64_t)ceil(size);
     return true;
 }

@@ -14,4 +14,8 @@ bool value_count(const char *text, uint64_t least, uint64_t most, uint64_t *coun
  * a whole number of milliseconds, in nanoseconds. */
 bool value_time(const char *text, uint64_t least, uint64_t *nanoseconds, struct error *err);
 
+/* A decimal number with an optional unit: K, M, G or T, which may end in B or iB. All are powers of
+ * 1024. */
+bool value_size(const char *text, uint64_t most, uint64_t *bytes, struct error *err);
+
 #endif

@@ -49,12 +49,12 @@ void pack_number(struct buffer *out, double value)
 void pack_change(struct buffer *out, uint32_t stack, const struct weights *change)
 {
     unsigned present = 0;
-    for (size_t i = 0; i < WEIGHT_COUNT; i++)
+    for (size_t i = 0; i < MEASURE_COUNT; i++)
         present |= change->of[i] != 0 ? WEIGHT_BIT(i) : 0;
-    unsigned char bytes[(WEIGHT_COUNT + 2) * LONGEST_UINT];
+    unsigned char bytes[(MEASURE_COUNT + 2) * LONGEST_UINT];
     size_t size = put_uint(bytes, stack);
     size += put_uint(bytes + size, present);
-    for (size_t i = 0; i < WEIGHT_COUNT; i++) {
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
         if (present & WEIGHT_BIT(i))
             size += put_number(bytes + size, change->of[i]);
     }
@@ -127,7 +127,7 @@ uint32_t unpack_change(struct unpacker *in, size_t stack_count, struct weights *
     uint64_t present = unpack_uint(in);
     for (size_t i = 0; present; i++, present >>= 1) {
         double value = present & 1 ? unpack_number(in) : 0;
-        if (i < WEIGHT_COUNT)
+        if (i < MEASURE_COUNT)
             change->of[i] = value;
     }
     return stack;

@@ -47,7 +47,10 @@ struct run {
     uint64_t every;     /* 0 if the rate adapted */
     bool jitter;
     unsigned weights; /* the set that it measured */
+    bool has_sample_bytes;
+    uint64_t sample_bytes;
     uint32_t engine;
+    uint32_t allocator;
     struct run_probe *probes; /* owned by the profile, as the notes are */
     size_t probe_count;
     uint32_t *notes;
@@ -57,7 +60,10 @@ struct run {
     uint64_t duration;
     uint64_t hits;
     uint64_t lost;
+    uint64_t lost_releases;
+    uint64_t overflowed;
     double samples;
+    double live; /* bytes, or blocks if there are no sizes; the recorder keeps it up to date */
     bool complete;
     uint32_t end; /* a word such as "signal" */
     uint32_t end_detail;

@@ -12,9 +12,16 @@ static const char *const names[WEIGHT_COUNT] = {
     [WEIGHT_LIVE_BLOCKS] = "live-blocks",
 };
 
+unsigned weight_set(bool follows_blocks, bool has_sizes)
+{
+    if (!follows_blocks)
+        return WEIGHTS_OF_CALLS;
+    return has_sizes ? WEIGHTS_ALL : WEIGHTS_OF_CALLS | WEIGHT_BIT(WEIGHT_LIVE_BLOCKS);
+}
+
 void weights_add(struct weights *sum, const struct weights *more)
 {
-    for (size_t i = 0; i < WEIGHT_COUNT; i++)
+    for (size_t i = 0; i < MEASURE_COUNT; i++)
         sum->of[i] += more->of[i];
 }
 

@@ -27,11 +27,16 @@ enum record_kind {
     RECORD_CHANGES = 8,
     RECORD_INTERVAL = 9,
     RECORD_END = 10,
+    RECORD_ALLOCATOR = 11,
+    RECORD_BASELINE = 12,
+    RECORD_SIZES = 13,
+    RECORD_PEAK = 14,
 };
 
 enum {
     RUN_LAUNCHED = 1,
     RUN_JITTER = 2,
+    RUN_SAMPLE_BYTES = 4,
 };
 
 enum {

@@ -150,8 +150,8 @@ static void read_stack(struct reader *reader, struct unpacker *in)
 
 static bool is_possible(const struct weights *change)
 {
-    for (size_t i = 0; i < WEIGHT_COUNT; i++) {
-        double least = WEIGHT_BIT(i) & WEIGHTS_LIVE ? -RECORDING_MAX_WEIGHT : 0;
+    for (size_t i = 0; i < MEASURE_COUNT; i++) {
+        double least = WEIGHT_BIT(i) & MEASURES_LIVE ? -RECORDING_MAX_WEIGHT : 0;
         if (isnan(change->of[i]) || change->of[i] < least || change->of[i] > RECORDING_MAX_WEIGHT)
             return false;
     }

@@ -4,7 +4,9 @@
 #include "profile/profile.h"
 #include "recording/blocks.h"
 #include "recording/format.h"
+#include "recording/ledger.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +27,8 @@ struct recorder {
     size_t change_count;
     size_t change_capacity;
     struct map change_of_stack;
+    struct buffer packed; /* changes that await their record */
+    struct ledger ledger;
 };
 
 static void emit(struct recorder *recorder, enum record_kind kind, const uint64_t *values,
@@ -58,14 +62,15 @@ static void emit_run(struct recorder *recorder)
     pack_uint(fields, run->weights);
     pack_uint(fields, run->command);
     pack_uint(fields, run->pid);
-    pack_uint(fields, (run->launched ? RUN_LAUNCHED : 0U) | (run->jitter ? RUN_JITTER : 0U));
+    pack_uint(fields, (run->launched ? RUN_LAUNCHED : 0U) | (run->jitter ? RUN_JITTER : 0U) |
+                          (run->has_sample_bytes ? RUN_SAMPLE_BYTES : 0U));
     pack_uint(fields, (uint64_t)run->started_at);
     pack_uint(fields, run->interval);
     pack_uint(fields, run->every);
     pack_uint(fields, run->probe_count);
     for (size_t i = 0; i < run->probe_count; i++)
         pack_uint(fields, run->probes[i].name);
-    emit(recorder, RECORD_RUN, NULL, 0);
+    emit(recorder, RECORD_RUN, &run->sample_bytes, run->has_sample_bytes);
 }
 
 struct recorder *recorder_create(int fd, const struct recorder_run *run)
@@ -82,12 +87,15 @@ struct recorder *recorder_create(int fd, const struct recorder_run *run)
         .interval = run->interval,
         .every = run->every,
         .jitter = run->jitter,
-        .weights = WEIGHTS_OF_CALLS,
+        .weights = weight_set(run->follows_blocks, run->has_sizes),
+        .has_sample_bytes = run->has_sample_bytes,
+        .sample_bytes = run->sample_bytes,
         .probes = alloc_zeroed(run->probe_count, sizeof(struct run_probe)),
         .probe_count = run->probe_count,
     };
     for (size_t i = 0; i < run->probe_count; i++)
         recorder->run->probes[i].name = add_string(recorder, run->probes[i]);
+    recorder->ledger.has_sizes = run->has_sizes;
     emit_run(recorder);
     return recorder;
 }
@@ -99,6 +107,8 @@ void recorder_destroy(struct recorder *recorder)
     profile_destroy(recorder->profile);
     block_writer_clear(&recorder->writer);
     buffer_clear(&recorder->fields);
+    buffer_clear(&recorder->packed);
+    ledger_clear(&recorder->ledger);
     free(recorder->changes);
     map_clear(&recorder->change_of_stack);
     free(recorder);
@@ -108,6 +118,18 @@ void recorder_engine(struct recorder *recorder, const char *name)
 {
     recorder->run->engine = add_string(recorder, name);
     emit(recorder, RECORD_ENGINE, &(uint64_t){ recorder->run->engine }, 1);
+}
+
+void recorder_allocator(struct recorder *recorder, const char *name)
+{
+    recorder->run->allocator = add_string(recorder, name);
+    emit(recorder, RECORD_ALLOCATOR, &(uint64_t){ recorder->run->allocator }, 1);
+}
+
+void recorder_baseline(struct recorder *recorder, uint64_t resident_bytes, uint64_t anonymous_bytes)
+{
+    uint64_t values[] = { resident_bytes, anonymous_bytes };
+    emit(recorder, RECORD_BASELINE, values, COUNT_OF(values));
 }
 
 void recorder_note(struct recorder *recorder, const char *text)
@@ -206,20 +228,79 @@ void recorder_call(struct recorder *recorder, uint32_t stack, double calls)
     add_weights(recorder, stack, &weights);
 }
 
-static void emit_changes(struct recorder *recorder)
+static void enter(struct recorder *recorder, enum ledger_event event,
+                  const struct recorder_block *block)
 {
-    struct buffer packed = { 0 };
+    ledger_enter(&recorder->ledger, event, block);
+    recorder->run->live = recorder->ledger.live;
+}
+
+void recorder_allocate(struct recorder *recorder, const struct recorder_block *block)
+{
+    enter(recorder, LEDGER_ALLOCATE, block);
+    recorder->run->samples++;
+}
+
+void recorder_release(struct recorder *recorder, const struct recorder_block *block)
+{
+    enter(recorder, LEDGER_RELEASE, block);
+}
+
+void recorder_keep(struct recorder *recorder, const struct recorder_block *block)
+{
+    enter(recorder, LEDGER_KEEP, block);
+}
+
+/* Emit the packed changes, if they fill at least LEAST bytes. */
+static void emit_packed(struct recorder *recorder, size_t least)
+{
+    if (recorder->packed.size < least)
+        return;
+    pack_bytes(&recorder->fields, recorder->packed.data, recorder->packed.size);
+    emit(recorder, RECORD_CHANGES, NULL, 0);
+    buffer_reset(&recorder->packed);
+}
+
+static void emit_calls(struct recorder *recorder)
+{
     for (size_t i = 0; i < recorder->change_count; i++) {
-        pack_change(&packed, recorder->changes[i].stack, &recorder->changes[i].weights);
-        if (packed.size >= USUAL_CHANGES || i + 1 == recorder->change_count) {
-            pack_bytes(&recorder->fields, packed.data, packed.size);
-            emit(recorder, RECORD_CHANGES, NULL, 0);
-            buffer_reset(&packed);
-        }
+        pack_change(&recorder->packed, recorder->changes[i].stack, &recorder->changes[i].weights);
+        emit_packed(recorder, USUAL_CHANGES);
     }
-    buffer_clear(&packed);
+    emit_packed(recorder, 1);
     recorder->change_count = 0;
     map_clear(&recorder->change_of_stack);
+}
+
+static void emit_settlement(struct recorder *recorder, bool at_peak)
+{
+    struct ledger *ledger = &recorder->ledger;
+    for (size_t i = 0; i < ledger->touched_count; i++) {
+        uint32_t stack = ledger->touched[i];
+        struct weights change;
+        if (!ledger_settle(ledger, stack, at_peak, &change))
+            continue;
+        weights_add(&recorder->profile->stacks[stack].total, &change);
+        pack_change(&recorder->packed, stack, &change);
+        emit_packed(recorder, USUAL_CHANGES);
+    }
+    emit_packed(recorder, 1);
+}
+
+static void emit_blocks(struct recorder *recorder)
+{
+    const struct ledger *ledger = &recorder->ledger;
+    for (size_t i = 0; i < ledger->touched_count; i++) {
+        const struct account *account = &ledger->accounts[ledger->touched[i]];
+        uint64_t values[] = { ledger->touched[i], account->smallest, account->largest };
+        if (account->has_new_sizes)
+            emit(recorder, RECORD_SIZES, values, COUNT_OF(values));
+    }
+    if (ledger->has_new_peak) {
+        emit_settlement(recorder, true);
+        emit(recorder, RECORD_PEAK, NULL, 0);
+    }
+    emit_settlement(recorder, false);
 }
 
 /* Pack how far *TOTAL has to rise to reach NOW, and raise it. Totals never fall. */
@@ -230,18 +311,38 @@ static void pack_rise(struct recorder *recorder, uint64_t *total, uint64_t now)
     *total += rise;
 }
 
+/* The fields that an interval has only if blocks are followed. It began at START. */
+static void pack_memory(struct recorder *recorder, uint64_t start,
+                        const struct recorder_counters *counters)
+{
+    const struct ledger *ledger = &recorder->ledger;
+    struct run *run = recorder->run;
+    uint64_t high_time = ledger->high_time < run->duration ? ledger->high_time : run->duration;
+    pack_uint(&recorder->fields, counters->resident_bytes);
+    pack_uint(&recorder->fields, counters->anonymous_bytes);
+    pack_rise(recorder, &run->lost_releases, counters->lost_releases);
+    pack_rise(recorder, &run->overflowed, counters->overflowed);
+    pack_uint(&recorder->fields, (uint64_t)round(fmin(fmax(ledger->high, 0), 0x1p62)));
+    pack_uint(&recorder->fields, high_time > start ? high_time - start : 0);
+}
+
 void recorder_interval(struct recorder *recorder, uint64_t time,
                        const struct recorder_counters *counters)
 {
     struct run *run = recorder->run;
-    emit_changes(recorder);
+    uint64_t start = run->duration;
+    emit_calls(recorder);
+    emit_blocks(recorder);
     pack_rise(recorder, &run->duration, time);
     pack_rise(recorder, &run->hits, counters->hits);
     pack_rise(recorder, &run->lost, counters->lost);
     for (size_t i = 0; i < run->probe_count; i++)
         pack_rise(recorder, &run->probes[i].hits,
                   counters->probe_hits ? counters->probe_hits[i] : 0);
+    if (run->weights & WEIGHTS_LIVE)
+        pack_memory(recorder, start, counters);
     emit(recorder, RECORD_INTERVAL, NULL, 0);
+    ledger_turn(&recorder->ledger, run->duration);
 }
 
 void recorder_finish(struct recorder *recorder, enum recorder_end end, const char *detail)
@@ -252,7 +353,7 @@ void recorder_finish(struct recorder *recorder, enum recorder_end end, const cha
         [RECORDER_END_FAILURE] = "failure",
     };
     struct run *run = recorder->run;
-    if (recorder->change_count)
+    if (recorder->change_count || recorder->ledger.touched_count)
         recorder_interval(recorder, run->duration, &(struct recorder_counters){ 0 });
     run->complete = true;
     run->end = add_string(recorder, words[end]);

@@ -18,7 +18,9 @@ struct recorder_run {
     uint64_t interval;
     uint64_t every; /* -n; 0 if the rate adapts */
     bool jitter;
-    const char *const *probes; /* as the user typed them */
+    bool follows_blocks, has_sizes, has_sample_bytes;
+    uint64_t sample_bytes;
+    const char *const *probes; /* as the user typed them; for blocks, each --alloc, or "heap" */
     size_t probe_count;
 };
 
@@ -43,6 +45,17 @@ struct recorder_counters {
     const uint64_t *probe_hits; /* one for each probe of the run; two probes may share a hit */
     uint64_t hits;
     uint64_t lost; /* samples that were due and could not be taken */
+    uint64_t lost_releases;
+    uint64_t overflowed; /* samples not followed because the table was full; also in LOST */
+    uint64_t resident_bytes, anonymous_bytes; /* not totals, but of the target now; 0 if unknown */
+};
+
+/* A sampled block. */
+struct recorder_block {
+    uint64_t size; /* 0 without sizes */
+    uint64_t born;
+    double weight; /* the blocks that it stands for: 1 over its chance of being sampled */
+    uint32_t stack;
 };
 
 enum recorder_end {
@@ -62,6 +75,13 @@ void recorder_destroy(struct recorder *recorder);
 /* Set the engine's name. It may change during a run. */
 void recorder_engine(struct recorder *recorder, const char *name);
 
+/* Set the allocator's name. It may change when the target execs. */
+void recorder_allocator(struct recorder *recorder, const char *name);
+
+/* The target's memory when sampling began. */
+void recorder_baseline(struct recorder *recorder, uint64_t resident_bytes,
+                       uint64_t anonymous_bytes);
+
 /* Keep a warning that bears on the numbers, for --summary to repeat. */
 void recorder_note(struct recorder *recorder, const char *text);
 
@@ -75,6 +95,12 @@ uint32_t recorder_stack(struct recorder *recorder, const uint32_t *frames, size_
 /* Add one sample that stands for CALLS calls. */
 void recorder_call(struct recorder *recorder, uint32_t stack, double calls);
 
+/* Each takes constant time. A block is released with the values that it came with. To shrink one,
+ * release it and then keep each piece that remains, which is live but not allocated anew. */
+void recorder_allocate(struct recorder *recorder, const struct recorder_block *block);
+void recorder_release(struct recorder *recorder, const struct recorder_block *block);
+void recorder_keep(struct recorder *recorder, const struct recorder_block *block);
+
 /* Close the interval that ends at TIME. */
 void recorder_interval(struct recorder *recorder, uint64_t time,
                        const struct recorder_counters *counters);
@@ -86,7 +112,8 @@ void recorder_finish(struct recorder *recorder, enum recorder_end end, const cha
 /* Write all that is pending. */
 bool recorder_flush(struct recorder *recorder, struct error *err);
 
-/* The totals so far, without a time line, for the closing table. Borrowed. */
+/* The totals so far, without a time line, for the closing table. Borrowed. Followed blocks reach
+ * their stacks' totals when an interval closes, and the run's at once. */
 struct profile;
 const struct profile *recorder_profile(const struct recorder *recorder);
 
