@@ -25,19 +25,28 @@ void explain_start(const struct session *session)
         buffer_printf(&line, "%s%s", i ? ", " : "", probe->what);
         if (!probe->was_found)
             buffer_printf(&line, " (waiting for it to be loaded)");
+        else if (session->probes.follows_heap)
+            buffer_printf(&line, " (%s)",
+                          session->probes.allocator ? session->probes.allocator : "unknown");
         else if (probe->sites.count > 1)
             buffer_printf(&line, " (%zu functions)", probe->sites.count);
     }
     buffer_printf(&line, " in process %d with the %s engine, ", (int)session->process.pid,
                   session->engine->ops->name);
-    if (!config->every)
+    char size[TEXT_NUMBER_SIZE];
+    if (config_is_automatic(config))
         buffer_printf(&line, "at an automatic rate");
+    else if (config_samples_bytes(config) && config->sample_bytes)
+        buffer_printf(&line, "every %s on average", text_size(size, (double)config->sample_bytes));
+    else if (config_samples_bytes(config))
+        buffer_printf(&line, "every block");
     else if (config->every == 1)
         buffer_printf(&line, "every hit");
     else
         buffer_printf(&line, "1 hit in %" PRIu64 "%s", config->every,
                       config->jitter ? " on average" : "");
-    message("sampling %s", line.data);
+    message("sampling %s%s", line.data,
+            config_follows_blocks(config) ? "; only blocks allocated from now on are seen" : "");
     buffer_clear(&line);
 }
 
@@ -60,6 +69,27 @@ static uint64_t suggest_every(uint64_t hits)
     return every;
 }
 
+static void explain_bytes(const struct session *session, size_t index)
+{
+    if (index == 0 && !session->samples && session->setup.config->sample_bytes)
+        message("too few bytes were allocated for any to be sampled; try a smaller --sample-bytes, "
+                "or 0");
+}
+
+static void explain_blocks(const struct session *session)
+{
+    const struct engine_config *config = session->setup.config;
+    char count[TEXT_NUMBER_SIZE];
+    if (config->alloc_count && session->samples && !session->releases)
+        message(
+            config->free_count
+                ? "no sampled block was released; if that is unexpected, check --free and its ptr="
+                : "without --free no release is seen, so every block counts as live");
+    if (session->host.overflowed)
+        message("the table of live blocks was full, so %s were not followed; raise --sample-bytes",
+                text_count(count, session->host.overflowed));
+}
+
 static void explain_probe(const struct session *session, size_t index)
 {
     const struct engine_config *config = session->setup.config;
@@ -69,6 +99,14 @@ static void explain_probe(const struct session *session, size_t index)
     struct error missing;
     if (!probes_check_found(&session->probes, index, session->host.space, &missing))
         message("no hits: %s", missing.message);
+    else if (index >= session->probes.counted)
+        return;
+    else if (!hits && session->probes.follows_heap)
+        message("no hits: the target did not call its allocator; if it has a pool of its own, name "
+                "that with "
+                "--alloc and --free, or try --mmap");
+    else if (hits && config_samples_bytes(config))
+        explain_bytes(session, index);
     else if (!hits && config->condition)
         message("no hits on %s at which --if held; try without it", probe->what);
     else if (!hits)
@@ -87,6 +125,11 @@ void explain_result(const struct session *session)
     const struct engine_config *config = session->setup.config;
     for (size_t i = 0; i < session->probes.count; i++)
         explain_probe(session, i);
+    explain_blocks(session);
+    char lost[TEXT_NUMBER_SIZE];
+    if (session->host.lost > session->host.overflowed)
+        message("lost %s sample%s that bpsample could not read in time, so the weights are too low",
+                text_count(lost, session->host.lost), text_plural(session->host.lost));
     if (config->every > 1 && !config->jitter && session->samples >= TELLING_SAMPLES &&
         profile_distinct_stacks(recorder_profile(session->recorder)) == 1)
         message("every sample has the same stack; a fixed -n can lock on to a periodic program, "
@@ -107,7 +150,7 @@ void explain_closing(const struct session *session, const struct options *option
         return;
     (void)fputc('\n', stderr);
     report_callers(recorder_profile(session->recorder), stderr, CALLER_ROWS);
-    if (session->samples < SOUND_SAMPLES && session->samples < total)
+    if (options->sampling.every && session->samples < SOUND_SAMPLES && session->samples < total)
         (void)fprintf(stderr,
                       "\nSo few samples give only rough shares; -n %" PRIu64 " would give more.\n",
                       suggest_every(total));
@@ -118,8 +161,9 @@ void explain_closing(const struct session *session, const struct options *option
     const char *flag = is_default ? "" : " -i ";
     const char *input = is_default ? "" : path;
     (void)fprintf(stderr,
-                  "\nNext:  bpsample%s%s --stacks\n"
+                  "\nNext:  bpsample%s%s %s\n"
                   "       bpsample%s%s --folded > out.txt    (for a flame graph)\n",
-                  flag, input, flag, input);
+                  flag, input, config_follows_blocks(&options->sampling) ? "--leaks" : "--stacks",
+                  flag, input);
     free(path);
 }

@@ -21,6 +21,7 @@ void callstack_reset(struct callstack *stack)
     stack->depth = 0;
     stack->is_truncated = false;
     stack->ends_in_linker = false;
+    stack->is_within_followed_call = false;
 }
 
 bool callstack_push(struct callstack *stack, const struct space *space, uint64_t address,

@@ -10,6 +10,7 @@ struct callstack {
     size_t max_depth;
     bool is_truncated;
     bool ends_in_linker;
+    bool is_within_followed_call; /* one that the gate made, with no signal in between */
 };
 
 void callstack_init(struct callstack *stack, size_t max_depth);

@@ -55,4 +55,12 @@ static inline bool config_is_automatic(const struct engine_config *config)
     return config_samples_bytes(config) ? !config->has_sample_bytes : !config->every;
 }
 
+/* The mean gap, in hits or bytes; for an automatic rate, the one to start with. */
+static inline uint64_t config_first_mean(const struct engine_config *config)
+{
+    if (config_is_automatic(config))
+        return 1;
+    return config_samples_bytes(config) ? config->sample_bytes : config->every;
+}
+
 #endif

@@ -13,7 +13,18 @@ struct sample {
     const struct callstack *stack;
     pid_t thread;  /* 0 if unknown */
     bool is_held;  /* the thread is waiting, so /proc shows it as it was at the hit */
-    uint64_t mean; /* the gap under which it was drawn */
+    uint64_t mean; /* the gap under which it was drawn, in hits or in bytes */
+
+    /* Of a block or mapping. With a size, WORD is the uniform draw, for the exact cut. */
+    uint64_t address, size, word;
+    uint64_t ticket; /* of the release that the same call tried */
+};
+
+/* Says which of the blocks and mappings that were reported are still there. */
+struct sieve {
+    bool (*has_block)(void *context, uint64_t address);
+    bool (*has_mapping)(void *context, uint64_t address);
+    void *context;
 };
 
 /* What an engine is lent. All of it outlives the engine, and passes from one engine to the next. */
@@ -28,11 +39,17 @@ struct engine_host {
 
     void *context;
     void (*on_sample)(void *context, const struct sample *sample);
+    void (*on_release)(void *context, const struct release *release);
+    void (*on_unseen_releases)(void *context, const struct sieve *sieve); /* NULL after exec */
+    bool (*has_block)(void *context, uint64_t address);
     void (*on_warning)(void *context, const char *text);
     void (*log)(const char *direction, const char *line); /* NULL unless -v */
 
     /* Kept by the engine, along with each site's hits. */
     uint64_t lost;
+    uint64_t lost_releases;
+    uint64_t overflowed;   /* lost samples, for which the table of live blocks had no room */
+    uint64_t own_bytes;    /* of the target's resident memory */
     uint64_t trapped_time; /* for which some thread of the target waited for gdb */
 };
 
@@ -76,6 +93,10 @@ extern const struct engine_ops gate_engine;
 
 /* Fail if a living bpsample has a gate in the process. */
 bool gate_check_vacant(const struct process *process, struct error *err);
+
+/* Take out the jumps of a gate that a killed bpsample or a fork has left. A breakpoint in the
+ * middle of one would crash the target. */
+bool gate_sweep(struct engine_host *host, struct error *err);
 
 /* Look at the process's modules again and place the probes in them. */
 bool engine_refresh(struct engine_host *host, struct error *err);

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "engine/config.h"
+#include "engine/role.h"
 #include "symbols/space.h"
 
 #define PROBES_MAX_SITES 4096
@@ -16,20 +17,27 @@ struct site {
     uint64_t address;      /* in the process; 0 while it is not loaded */
     char *name;            /* for FILE:LINE, the probe's text */
     bool is_start;         /* of a function */
-    uint64_t hits;         /* the engine keeps this */
+    struct role role;
+    uint64_t stand_in; /* these three as in struct allocator_entry */
+    bool hides_allocations, hides_mappings;
+    uint64_t hits; /* the engine keeps this; releases are not counted */
 };
 
 struct probe {
     const char *what;
+    struct role role;
     bool is_line;
     bool was_found;   /* at some time */
     struct map sites; /* the keys are indices */
 };
 
 struct probes {
-    struct probe *items;
-    size_t count;
-    struct site *sites; /* never reordered */
+    struct probe *items;   /* those of --free come last */
+    size_t count, counted; /* with and without those */
+    bool follows_heap;     /* the only probe is then the process's allocator */
+    bool follows_mappings;
+    const char *allocator; /* its name, once it is found */
+    struct site *sites;    /* never reordered */
     size_t site_count, site_capacity;
     bool awaits_ifunc;
     bool is_resolved;

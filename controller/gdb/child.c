@@ -46,9 +46,14 @@ static int spawn(pid_t *pid, const char *path, const int sources[CHILD_DESCRIPTO
     /* Its own session: no Ctrl-C, hang-up or kill of our process group reaches it. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    /* Nor does a service manager's SIGTERM, at which it would drop a script half done. It ends when
+     * its input does. */
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTERM);
+    sigaddset(&blocked, SIGHUP);
+    sigaddset(&blocked, SIGINT);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
     char *program = alloc_string(path);
@@ -156,10 +161,7 @@ bool gdb_child_end(struct gdb_child *child, pid_t target, uint64_t patience)
     close_once(&child->input);
     if (child->pid && is_traced(target)) {
         kill(child->pid, SIGCONT);
-        if (!gdb_child_reap(child, patience)) {
-            kill(child->pid, SIGTERM);
-            gdb_child_reap(child, patience);
-        }
+        gdb_child_reap(child, 2 * patience);
     }
     if (child->pid && !is_traced(target)) {
         kill(-child->pid, SIGKILL);

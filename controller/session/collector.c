@@ -31,6 +31,9 @@ struct closed_interval {
 enum job_kind {
     JOB_STACK,
     JOB_CALL,
+    JOB_BLOCK,
+    JOB_BASELINE,
+    JOB_ALLOCATOR,
     JOB_ENGINE,
     JOB_NOTE,
     JOB_INTERVAL,
@@ -38,9 +41,9 @@ enum job_kind {
 
 struct job {
     enum job_kind kind;
-    uint32_t stack;
-    double weight;
-    void *detail; /* owned: a struct new_stack, a struct closed_interval or a string */
+    enum block_change change;
+    struct recorder_block block; /* of a call, only the stack and the weight */
+    void *detail; /* owned: a struct new_stack, a struct closed_interval, two sizes or a string */
 };
 
 struct jobs {
@@ -100,6 +103,18 @@ static void record_interval(struct collector *collector, const struct closed_int
     pthread_mutex_unlock(&collector->lock);
 }
 
+static void record_block(struct collector *collector, enum block_change change,
+                         struct recorder_block block)
+{
+    block.stack = collector->recorded[block.stack];
+    if (change == BLOCK_ALLOCATED)
+        recorder_allocate(collector->recorder, &block);
+    else if (change == BLOCK_RELEASED)
+        recorder_release(collector->recorder, &block);
+    else
+        recorder_keep(collector->recorder, &block);
+}
+
 static void perform(struct collector *collector, const struct job *job)
 {
     switch (job->kind) {
@@ -107,7 +122,18 @@ static void perform(struct collector *collector, const struct job *job)
         record_stack(collector, job->detail);
         break;
     case JOB_CALL:
-        recorder_call(collector->recorder, collector->recorded[job->stack], job->weight);
+        recorder_call(collector->recorder, collector->recorded[job->block.stack],
+                      job->block.weight);
+        break;
+    case JOB_BLOCK:
+        record_block(collector, job->change, job->block);
+        break;
+    case JOB_BASELINE:
+        recorder_baseline(collector->recorder, ((const uint64_t *)job->detail)[0],
+                          ((const uint64_t *)job->detail)[1]);
+        break;
+    case JOB_ALLOCATOR:
+        recorder_allocator(collector->recorder, job->detail);
         break;
     case JOB_ENGINE:
         recorder_engine(collector->recorder, job->detail);
@@ -210,7 +236,28 @@ uint32_t collector_stack(struct collector *collector, const struct callstack *st
 
 void collector_call(struct collector *collector, uint32_t stack, double calls)
 {
-    submit(collector, (struct job){ .kind = JOB_CALL, .stack = stack, .weight = calls });
+    submit(collector,
+           (struct job){ .kind = JOB_CALL, .block = { .stack = stack, .weight = calls } });
+}
+
+void collector_block(struct collector *collector, enum block_change change,
+                     const struct recorder_block *block)
+{
+    submit(collector, (struct job){ .kind = JOB_BLOCK, .change = change, .block = *block });
+}
+
+void collector_baseline(struct collector *collector, uint64_t resident_bytes,
+                        uint64_t anonymous_bytes)
+{
+    uint64_t *pair = alloc_zeroed(2, sizeof *pair);
+    pair[0] = resident_bytes;
+    pair[1] = anonymous_bytes;
+    submit(collector, (struct job){ .kind = JOB_BASELINE, .detail = pair });
+}
+
+void collector_allocator(struct collector *collector, const char *name)
+{
+    submit(collector, (struct job){ .kind = JOB_ALLOCATOR, .detail = alloc_string(name) });
 }
 
 void collector_engine(struct collector *collector, const char *name)
@@ -232,6 +279,14 @@ void collector_interval(struct collector *collector, uint64_t time,
     interval->counters = *counters;
     interval->counters.probe_hits = memcpy(interval->probe_hits, counters->probe_hits, size);
     submit(collector, (struct job){ .kind = JOB_INTERVAL, .detail = interval });
+}
+
+bool collector_is_behind(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->lock);
+    bool is_behind = collector->queue.count > MAX_BACKLOG / 8;
+    pthread_mutex_unlock(&collector->lock);
+    return is_behind;
 }
 
 bool collector_check(struct collector *collector, struct error *err)

@@ -17,12 +17,28 @@ uint32_t collector_stack(struct collector *collector, const struct callstack *st
                          const char *leaf, const struct recorder_thread *thread);
 
 void collector_call(struct collector *collector, uint32_t stack, double calls);
+enum block_change {
+    BLOCK_ALLOCATED,
+    BLOCK_RELEASED,
+    BLOCK_KEPT, /* what is left of a mapping that was just released */
+};
+
+/* BLOCK's stack is an id from collector_stack(). */
+void collector_block(struct collector *collector, enum block_change change,
+                     const struct recorder_block *block);
+
+void collector_baseline(struct collector *collector, uint64_t resident_bytes,
+                        uint64_t anonymous_bytes);
+void collector_allocator(struct collector *collector, const char *name);
 void collector_engine(struct collector *collector, const char *name);
 void collector_note(struct collector *collector, const char *text);
 
 /* Close an interval, and have it written. */
 void collector_interval(struct collector *collector, uint64_t time,
                         const struct recorder_counters *counters);
+
+/* Whether so much waits to be written that the caller should hold back. */
+bool collector_is_behind(struct collector *collector);
 
 /* False if writing has failed, or has fallen too far behind. */
 bool collector_check(struct collector *collector, struct error *err);

@@ -4,25 +4,12 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/breakpoint/condition.h"
+#include "session/events.h"
 
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-
-static void on_sample(void *context, const struct sample *sample)
-{
-    struct session *session = context;
-    const struct site *site = &session->probes.sites[sample->site];
-    struct recorder_thread thread = {
-        .pid = (int)session->process.pid,
-        .process_name = thread_names_process(&session->names, sample->is_held),
-        .thread_name = thread_names_get(&session->names, sample->thread, sample->is_held),
-    };
-    uint32_t stack = collector_stack(session->collector, sample->stack,
-                                     site->is_start ? site->name : NULL, &thread);
-    collector_call(session->collector, stack, (double)sample->mean);
-    session->samples++;
-}
 
 void session_warn(struct session *session, const char *text)
 {
@@ -48,6 +35,17 @@ static char *describe_command(const struct session *session)
     return line.data;
 }
 
+static void measure_memory(const struct session *session, uint64_t *resident, uint64_t *anonymous)
+{
+    struct task_status status;
+    status_read(session->process.pid, session->process.task, &status);
+    uint64_t others = status.resident_bytes - status.anonymous_bytes;
+    uint64_t own = session->host.own_bytes < others ? session->host.own_bytes : others;
+
+    *resident = status.resident_bytes - own;
+    *anonymous = status.anonymous_bytes;
+}
+
 static bool writing_failed(const struct session *session, struct error *err)
 {
     return error_wrap(err, "%s", output_name(&session->output));
@@ -59,6 +57,9 @@ static bool open_recording(struct session *session, struct error *err)
     if (!output_open(&session->output, setup->output, err))
         return false;
     char *command = describe_command(session);
+    const char **names = alloc_zeroed(session->probes.counted, sizeof *names);
+    for (size_t i = 0; i < session->probes.counted; i++)
+        names[i] = session->probes.items[i].what;
     struct recorder_run run = { .command = command,
                                 .pid = (int)setup->pid,
                                 .launched = setup->launch != NULL,
@@ -66,15 +67,21 @@ static bool open_recording(struct session *session, struct error *err)
                                 .interval = setup->interval,
                                 .every = setup->config->every,
                                 .jitter = setup->config->jitter,
-                                .probes = setup->config->functions,
-                                .probe_count = setup->config->function_count };
+                                .follows_blocks = config_follows_blocks(setup->config),
+                                .has_sizes = config_samples_bytes(setup->config),
+                                .has_sample_bytes = setup->config->has_sample_bytes,
+                                .sample_bytes = setup->config->sample_bytes,
+                                .probes = names,
+                                .probe_count = session->probes.counted };
     session->recorder = recorder_create(session->output.fd, &run);
     free(command);
+    free(names);
     /* A full disk shows now, before the target is touched. */
     if (!recorder_flush(session->recorder, err))
         return writing_failed(session, err);
     session->collector =
-        collector_create(session->recorder, setup->config->max_depth, session->probes.count);
+        collector_create(session->recorder, setup->config->max_depth, session->probes.counted);
+    session->ledger = ledger_create(session->collector);
     return true;
 }
 
@@ -96,7 +103,8 @@ static bool find_probes(struct session *session, struct error *err)
         if (session->probes.items[i].is_line ||
             probes_check_found(&session->probes, i, session->host.space, err))
             continue;
-        return error_set(err, "%s (--wait waits for a library that loads later)", err->message);
+        return !session->probes.follows_heap &&
+               error_set(err, "%s (--wait waits for a library that loads later)", err->message);
     }
     return true;
 }
@@ -106,7 +114,7 @@ struct session *session_create(const struct session_setup *setup, struct error *
     struct session *session = alloc_zeroed(1, sizeof *session);
     const struct engine_config *config = setup->config;
     session->setup = *setup;
-    session->output.fd = -1;
+    session->output.fd = session->process.memory_fd = -1;
     session->names.pid = setup->pid;
     session->catalogue = catalogue_create();
     probes_init(&session->probes, config);
@@ -119,11 +127,15 @@ struct session *session_create(const struct session_setup *setup, struct error *
         .probes = &session->probes,
         .cancel_fd = setup->cancel_fd,
         .context = session,
-        .on_sample = on_sample,
+        .on_sample = events_sample,
+        .on_release = events_release,
+        .on_unseen_releases = events_unseen_releases,
+        .has_block = events_has_block,
         .on_warning = on_warning,
         .log = setup->log,
     };
-    if (process_open(&session->process, setup->pid, err) &&
+    if ((!config->condition || condition_check(config->condition, err)) &&
+        process_open(&session->process, setup->pid, err) &&
         gate_check_vacant(&session->process, err) && find_probes(session, err) &&
         open_recording(session, err))
         return session;
@@ -137,6 +149,8 @@ void session_destroy(struct session *session)
         return;
     if (session->engine)
         session->engine->ops->destroy(session->engine);
+    ledger_destroy(session->ledger);
+    nesting_clear(&session->nesting);
     collector_destroy(session->collector);
     recorder_destroy(session->recorder);
     output_close(&session->output);
@@ -198,7 +212,13 @@ static enum engine_state settle(struct session *session, enum engine_state state
         session->has_begun = true;
         session->began_at = clock_now();
         session_count(session);
+        uint64_t resident;
+        uint64_t anonymous;
+        measure_memory(session, &resident, &anonymous);
+        collector_baseline(session->collector, resident, anonymous);
     }
+    if (session->probes.allocator && session->allocator != session->probes.allocator)
+        collector_allocator(session->collector, session->allocator = session->probes.allocator);
     return state;
 }
 
@@ -214,6 +234,9 @@ uint64_t session_next(const struct session *session, int *fd)
 
 enum engine_state session_step(struct session *session, struct error *err)
 {
+    /* With every block followed, the ring can be read faster than it is recorded. */
+    if (collector_is_behind(session->collector))
+        clock_sleep(20 * MILLISECOND);
     return settle(session, session->engine->ops->step(session->engine, err), err);
 }
 
@@ -232,6 +255,9 @@ void session_close_interval(struct session *session)
         probe_hits[i] = probes_hits(&session->probes, i);
     counters.probe_hits = probe_hits;
     counters.lost = session->host.lost;
+    counters.lost_releases = session->host.lost_releases;
+    counters.overflowed = session->host.overflowed;
+    measure_memory(session, &counters.resident_bytes, &counters.anonymous_bytes);
     uint64_t now = session->ended_at ? session->ended_at : clock_now();
     collector_interval(session->collector, now - session->began_at, &counters);
     free(probe_hits);

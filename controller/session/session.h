@@ -3,7 +3,9 @@
 #define SESSION_SESSION_H
 
 #include "engine/engine.h"
+#include "engine/nesting.h"
 #include "session/collector.h"
+#include "session/ledger.h"
 #include "session/output.h"
 #include "target/names.h"
 
@@ -35,11 +37,14 @@ struct session {
     struct output output;
     struct recorder *recorder;
     struct collector *collector;
+    struct ledger *ledger;
+    struct nesting nesting;
+    const char *allocator; /* as last recorded */
 
     bool has_begun; /* sampling has, and so the output is committed */
     uint64_t began_at;
     uint64_t ended_at; /* 0 until session_stop() */
-    uint64_t samples;
+    uint64_t samples, releases;
 };
 
 /* Check everything that can be checked without touching the target. NULL on failure. */

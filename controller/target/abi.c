@@ -18,6 +18,8 @@ static const struct abi abis[] = {
       .arguments = { "rdi", "rsi", "rdx", "rcx", "r8", "r9" },
       .stack_arguments = 8,
       .result = "rax",
+      .return_address = "*(unsigned long *) $sp",
+      .popped_by_return = 8,
       .call_number = "orig_rax",
       .restartable = x86_64_restartable,
       .restartable_count = COUNT_OF(x86_64_restartable) },
@@ -25,13 +27,16 @@ static const struct abi abis[] = {
       .word_size = 4,
       .stack_arguments = 4,
       .result = "eax",
+      .return_address = "*(unsigned long *) $sp",
+      .popped_by_return = 4,
       .call_number = "orig_eax",
       .restartable = i386_restartable,
       .restartable_count = COUNT_OF(i386_restartable) },
     { .gdb_name = "aarch64",
       .word_size = 8,
       .arguments = { "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7" },
-      .result = "x0" },
+      .result = "x0",
+      .return_address = "$x30" },
 };
 
 const struct abi *abi_find(const char *gdb_name)

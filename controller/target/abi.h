@@ -12,6 +12,8 @@ struct abi {
     const char *arguments[ABI_REGISTER_ARGUMENTS]; /* registers; the rest are on the stack */
     unsigned stack_arguments;                      /* from the stack pointer, at the entry */
     const char *result;
+    const char *return_address; /* an expression, at the entry */
+    unsigned popped_by_return;  /* from the stack */
 
     /* A ptrace stop makes some blocked system calls fail with EINTR. These name the register
      * with the call's number, and the calls that can simply be made again. NULL if unknown. */

@@ -54,6 +54,7 @@ bool status_read(pid_t pid, pid_t thread, struct task_status *status)
         .threads = (unsigned)number(&text, "\nThreads:", 10),
         .has_memory = *field(&text, "\nVmSize:") != '\0',
         .has_seccomp = number(&text, "\nSeccomp:", 10) != 0,
+        .is_strict = number(&text, "\nSeccomp:", 10) == 1,
         .has_shadow_stack = memmem(features, strcspn(features, "\n"), "shstk", 5) != NULL,
         .pending = number(&text, "\nSigPnd:", 16) | number(&text, "\nShdPnd:", 16),
         .blocked = number(&text, "\nSigBlk:", 16),

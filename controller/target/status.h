@@ -19,6 +19,7 @@ struct task_status {
     unsigned threads;
     bool has_memory; /* false for a kernel thread or a zombie */
     bool has_seccomp;
+    bool is_strict; /* in seccomp's mode 1, which allows only read, write and exit */
     bool has_shadow_stack;
     uint64_t pending, blocked, ignored, caught; /* test them with status_has_signal() */
     uint64_t resident_bytes, anonymous_bytes;

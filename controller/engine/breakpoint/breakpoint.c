@@ -1,7 +1,8 @@
 /* The breakpoint engine: gdb stays attached in non-stop mode, and each stop holds one thread. */
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "engine/breakpoint/condition.h"
+#include "engine/breakpoint/calls.h"
+
 #include "engine/breakpoint/hits.h"
 #include "engine/breakpoint/signals.h"
 #include "engine/breakpoint/traps.h"
@@ -21,6 +22,7 @@ struct breakpoints {
     struct traps traps;
     struct signal_relay relay;
     struct hit_counter *counter;
+    struct call_follower *follower;
     bool is_attached;
     bool awaits_exec; /* the launched child is still a copy of bpsample */
     bool is_sampling;
@@ -90,6 +92,8 @@ static bool follow_exec(struct breakpoints *self, struct error *err)
     self->awaits_exec = false;
     probes_unload(host->probes);
     hit_counter_forget(self->counter, true);
+    call_follower_forget(self->follower);
+    host->on_unseen_releases(host->context, NULL);
     return traps_sync(&self->traps, err) && process_reopen(host->process, err) &&
            follow_modules(self, err) && (!host->probes->awaits_ifunc || watch_main(self, err));
 }
@@ -99,8 +103,12 @@ static bool on_breakpoint(struct breakpoints *self, const struct gdb_stop *stop,
 {
     struct hit hit = { .thread = thread,
                        .address = gdb_number(mi_find(stop->results, "frame"), "addr") };
+    if (call_follower_awaits(self->follower, &hit))
+        return call_follower_return(self->follower, self->relay.abi, &hit, err);
     if (!traps_find(&self->traps, gdb_number(stop->results, "bkptno"), &hit.site))
         return follow_modules(self, err);
+    if (self->engine.host->probes->sites[hit.site].role.kind != ROLE_COUNT)
+        return call_follower_enter(self->follower, self->relay.abi, &hit, err);
     if (!stop->condition_error)
         return hit_counter_add(self->counter, &hit, err);
     if (!self->has_warned_of_condition)
@@ -196,12 +204,12 @@ static bool prepare_gdb(struct breakpoints *self, struct error *err)
 {
     struct engine_host *host = self->engine.host;
     const char *condition = host->config->condition;
-    if (condition && !condition_check(condition, err))
-        return false;
+
     self->gdb = self->traps.gdb = self->relay.gdb = engine_start_gdb(host, err);
     if (!self->gdb)
         return false;
     self->counter = hit_counter_create(host, self->gdb);
+    self->follower = call_follower_create(host, &self->traps, self->counter);
     bool needs_debug_information = condition != NULL;
     for (size_t i = 0; i < host->probes->count; i++)
         needs_debug_information |= host->probes->items[i].is_line;
@@ -251,7 +259,8 @@ static enum engine_state start(struct engine *engine, struct error *err)
 {
     struct breakpoints *self = (struct breakpoints *)engine;
     self->awaits_exec = engine->host->launch && !engine->host->launch->is_released;
-    return state_after(self, prepare_gdb(self, err) && attach(self, err) && set_probes(self, err));
+    return state_after(self, gate_sweep(engine->host, err) && prepare_gdb(self, err) &&
+                                 attach(self, err) && set_probes(self, err));
 }
 
 static uint64_t next(const struct engine *engine, int *fd)
@@ -333,6 +342,7 @@ static bool stop(struct engine *engine, struct error *err)
 static void destroy(struct engine *engine)
 {
     struct breakpoints *self = (struct breakpoints *)engine;
+    call_follower_destroy(self->follower);
     hit_counter_destroy(self->counter);
     signal_relay_clear(&self->relay);
     traps_clear(&self->traps);

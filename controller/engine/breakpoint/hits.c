@@ -43,7 +43,7 @@ struct hit_counter *hit_counter_create(struct engine_host *host, struct gdb *gdb
     counter->budget.granted = BUDGET_BURST;
     counter->paced_at = clock_now();
     for (size_t i = 0; i < COUNT_OF(counter->lanes); i++)
-        counter->lanes[i].mean = host->config->every ? host->config->every : 1;
+        counter->lanes[i].mean = config_first_mean(host->config);
     return counter;
 }
 
@@ -107,46 +107,69 @@ static bool is_repeat(struct hit_counter *counter, struct thread *thread, const 
     return repeats;
 }
 
-/* Returns the mean under which the hit was drawn, or 0 if it is not sampled. */
-static uint64_t draw(struct hit_counter *counter, size_t site, uint64_t number)
+bool hit_counter_count(struct hit_counter *counter, const struct hit *hit)
+{
+    counter->has_stack = false;
+    if (is_repeat(counter, find_thread(counter, hit->thread), hit))
+        return false;
+    counter->host->probes->sites[hit->site].hits++;
+    return true;
+}
+
+static bool draw(struct hit_counter *counter, size_t lane, size_t lane_count, uint64_t size,
+                 struct sample *sample)
 {
     const struct engine_host *host = counter->host;
-    uint64_t every = host->config->every;
-    if (every && !host->config->jitter)
-        return number % every == 0 ? every : 0;
+    bool is_automatic = config_is_automatic(host->config);
     uint64_t now = clock_now();
-    if (!every && now - counter->paced_at >= PACE_PERIOD) {
-        pace_adjust(&counter->pace, &counter->budget, counter->lanes, host->probes->site_count,
+    if (is_automatic && now - counter->paced_at >= PACE_PERIOD) {
+        pace_adjust(&counter->pace, &counter->budget, counter->lanes, lane_count,
                     now - counter->paced_at);
         counter->paced_at = now;
     }
-    uint64_t mean = counter->lanes[site].mean;
-    if (draw_point(draw_word(draw_salt(host->seed, site, 0), number), mean) != 0)
-        return 0;
-    if (!every)
-        budget_spend(&counter->budget, &counter->lanes[site], false);
-    return mean;
+    sample->mean = counter->lanes[lane].mean;
+    sample->word =
+        draw_word(draw_salt(host->seed, sample->site, 0), host->probes->sites[sample->site].hits);
+    if (!role_may_sample(sample->word, sample->mean, size))
+        return false;
+    if (is_automatic)
+        budget_spend(&counter->budget, &counter->lanes[lane], false);
+    return true;
+}
+
+bool hit_counter_draw_call(struct hit_counter *counter, struct sample *sample)
+{
+    const struct engine_host *host = counter->host;
+    sample->mean = host->config->every;
+    if (sample->mean && !host->config->jitter)
+        return host->probes->sites[sample->site].hits % sample->mean == 0;
+    return draw(counter, sample->site, host->probes->site_count, 0, sample);
+}
+
+bool hit_counter_draw_bytes(struct hit_counter *counter, uint64_t return_address, uint64_t size,
+                            struct sample *sample)
+{
+    return draw(counter, (size_t)role_lane(return_address, size), ROLE_LANES, size, sample);
+}
+
+const struct callstack *hit_counter_describe(struct hit_counter *counter, const struct hit *hit,
+                                             struct sample *sample, struct error *err)
+{
+    sample->thread = find_thread(counter, hit->thread)->task;
+    sample->is_held = true;
+    if (take_stack(counter, hit, err))
+        return &counter->stack;
+    counter->host->lost++;
+    return NULL;
 }
 
 bool hit_counter_add(struct hit_counter *counter, const struct hit *hit, struct error *err)
 {
-    struct engine_host *host = counter->host;
-    struct thread *thread = find_thread(counter, hit->thread);
-    counter->has_stack = false;
-    if (is_repeat(counter, thread, hit))
+    struct sample sample = { .site = hit->site };
+    if (!hit_counter_count(counter, hit) || !hit_counter_draw_call(counter, &sample))
         return true;
-    uint64_t mean = draw(counter, hit->site, ++host->probes->sites[hit->site].hits);
-    if (!mean)
-        return true;
-    if (!take_stack(counter, hit, err)) {
-        host->lost++;
-        return !gdb_is_broken(counter->tracer.gdb);
-    }
-    struct sample sample = { .site = hit->site,
-                             .stack = &counter->stack,
-                             .thread = thread->task,
-                             .is_held = true,
-                             .mean = mean };
-    host->on_sample(host->context, &sample);
-    return true;
+    sample.stack = hit_counter_describe(counter, hit, &sample, err);
+    if (sample.stack)
+        counter->host->on_sample(counter->host->context, &sample);
+    return !gdb_is_broken(counter->tracer.gdb);
 }

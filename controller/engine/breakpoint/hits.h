@@ -22,6 +22,16 @@ void hit_counter_destroy(struct hit_counter *counter);
 /* The thread is stopped, and stays so. Fails only if gdb does. */
 bool hit_counter_add(struct hit_counter *counter, const struct hit *hit, struct error *err);
 
+/* The steps of hit_counter_add(), for a site that allocates. The first returns false if the trap
+ * repeats a hit. The draws are of the hit counted last, at SAMPLE->site, and fill in its mean and
+ * word. The last fills in the thread, and returns its stack; or counts the sample as lost. */
+bool hit_counter_count(struct hit_counter *counter, const struct hit *hit);
+bool hit_counter_draw_call(struct hit_counter *counter, struct sample *sample);
+bool hit_counter_draw_bytes(struct hit_counter *counter, uint64_t return_address, uint64_t size,
+                            struct sample *sample);
+const struct callstack *hit_counter_describe(struct hit_counter *counter, const struct hit *hit,
+                                             struct sample *sample, struct error *err);
+
 /* Call when the modules have changed. After exec, threads have new ids too. */
 void hit_counter_forget(struct hit_counter *counter, bool after_exec);
 

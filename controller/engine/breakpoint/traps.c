@@ -5,6 +5,7 @@
 #include "gdb/commands.h"
 #include "symbols/resolve.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,20 @@ static bool set_at_address(struct traps *traps, const struct site *site, struct 
     char *location = guarded_location(traps, trap->address);
     bool ok = insert(traps, location, trap, err);
     free(location);
+    return ok;
+}
+
+bool traps_set_for_thread(struct traps *traps, uint64_t address, int thread, uint64_t *number,
+                          struct error *err)
+{
+    map_put(&traps->written, address, 0);
+    char *guarded = guarded_location(traps, address);
+    char *location = alloc_printf("-p %d %s", thread, guarded);
+    struct trap trap = { 0 };
+    bool ok = insert(traps, location, &trap, err);
+    *number = trap.number;
+    free(location);
+    free(guarded);
     return ok;
 }
 
@@ -167,10 +182,11 @@ void traps_rescue(const struct traps *traps)
         uint8_t now[LONGEST_TRAP];
         if (!own || !memory_read(&host->process->memory, entry.key, now, sizeof now))
             continue;
-        /* On x86 a trap is one byte, and the bytes after it are not gdb's to put back. */
-        size_t size = now[0] == X86_TRAP ? 1 : sizeof now;
-        if (memcmp(now, own, size) != 0)
-            process_write(host->process, entry.key, own, size);
+        /* On x86 a trap is one byte, and any other difference is not gdb's. */
+        unsigned machine = module_machine(home->module);
+        bool is_x86 = machine == EM_X86_64 || machine == EM_386;
+        if (is_x86 ? now[0] == X86_TRAP : memcmp(now, own, sizeof now) != 0)
+            process_write(host->process, entry.key, own, is_x86 ? 1 : sizeof now);
     }
 }
 

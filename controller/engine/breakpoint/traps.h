@@ -24,6 +24,10 @@ struct traps {
 /* Set and delete breakpoints to match the sites. Some thread must be stopped. */
 bool traps_sync(struct traps *traps, struct error *err);
 
+/* A breakpoint that is no site's, and at which only THREAD stops. */
+bool traps_set_for_thread(struct traps *traps, uint64_t address, int thread, uint64_t *number,
+                          struct error *err);
+
 bool traps_find(const struct traps *traps, uint64_t number, size_t *site);
 
 /* After gdb has died or hung: put the program's own bytes back. */

@@ -100,7 +100,9 @@ struct channel *channel_create(int fd, int memory_fd, pid_t task, uint64_t addre
     channel->shared->settings = channel->settings;
     channel->shared->key_again = settings->key;
     channel->shared->budget.granted = BUDGET_BURST;
-    channel_push(channel, channel->shared, offsetof(struct gate_shared, lanes));
+    for (size_t i = 0; i < GATE_SLOTS; i++)
+        channel->shared->lanes[i].mean = settings->first_mean;
+    channel_push(channel, channel->shared, offsetof(struct gate_shared, slots));
     beat(channel);
     channel->has_thread = channel->memory_fd >= 0 && channel->bell_fd >= 0 &&
                           pthread_create(&channel->thread, NULL, keep_watch, channel) == 0;
@@ -135,6 +137,18 @@ void channel_release(struct channel *channel, uint64_t position)
     __atomic_add_fetch(&shared->progress, 1, __ATOMIC_SEQ_CST);
     if (channel->is_mapped && __atomic_load_n(&shared->waiting, __ATOMIC_SEQ_CST))
         wake(&shared->progress);
+}
+
+uint64_t channel_resident_bytes(const struct channel *channel)
+{
+    unsigned char *pages = alloc_zeroed(CHANNEL_SIZE / GATE_PAGE, 1);
+    uint64_t bytes = 0;
+    /* A copy has about the same pages, since we read what the target wrote. */
+    if (mincore(channel->shared, CHANNEL_SIZE, pages) == 0)
+        for (size_t i = 0; i < CHANNEL_SIZE / GATE_PAGE; i++)
+            bytes += pages[i] & 1 ? GATE_PAGE : 0;
+    free(pages);
+    return bytes;
 }
 
 void channel_quiet_bell(const struct channel *channel)

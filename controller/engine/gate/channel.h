@@ -42,6 +42,9 @@ void channel_push(const struct channel *channel, const void *part, size_t size);
 /* Tell the gate that everything before POSITION has been dealt with. */
 void channel_release(struct channel *channel, uint64_t position);
 
+/* About how much of the area is in memory. */
+uint64_t channel_resident_bytes(const struct channel *channel);
+
 void channel_quiet_bell(const struct channel *channel);
 
 #endif

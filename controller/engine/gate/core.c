@@ -129,6 +129,15 @@ struct core_header core_new_header(const struct gate_cpu *cpu)
                                  .owner = ourselves() };
 }
 
+bool cores_have_jumps(const struct cores *cores, const struct memory *memory)
+{
+    for (size_t i = 0; i < cores->count; i++)
+        for (size_t j = 0; j < cores->items[i].header.entry_count; j++)
+            if (core_entry_is_live(&cores->items[i].entries[j], memory))
+                return true;
+    return false;
+}
+
 bool core_entry_is_live(const struct core_entry *entry, const struct memory *memory)
 {
     uint8_t now[GATE_MAX_JUMP];

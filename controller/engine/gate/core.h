@@ -77,6 +77,7 @@ struct core *cores_usable(const struct cores *cores, const struct gate_cpu *cpu)
 /* The header of a new core, owned by us. */
 struct core_header core_new_header(const struct gate_cpu *cpu);
 
+bool cores_have_jumps(const struct cores *cores, const struct memory *memory);
 bool core_entry_is_live(const struct core_entry *entry, const struct memory *memory);
 
 #endif

@@ -6,8 +6,9 @@
 #include "engine/gate/shared.h"
 #include "symbols/unwind.h"
 
-#define GATE_STUB_SIZE 512
+#define GATE_STUB_SIZE 640
 #define GATE_MAX_JUMP 8
+#define FORWARDS_BY_NAME UINT64_MAX /* to wherever the dynamic linker has bound a symbol */
 #define GATE_MAX_DISPLACED 24
 
 /* How a function's entry can be replaced. Addresses are the module's own. */
@@ -20,12 +21,15 @@ struct entry_plan {
     uint64_t place;      /* of the jump */
     uint8_t length;      /* of the whole instructions that it displaces */
     uint8_t original[GATE_MAX_DISPLACED];
+    uint64_t forwards_to; /* if it only jumps to another function; otherwise 0 */
 };
 
 struct stub {
     uint8_t bytes[GATE_STUB_SIZE];
     uint8_t jump[GATE_MAX_JUMP];
-    uint64_t moved[GATE_MAX_JUMP]; /* where the instruction at PLACE + i now is; 0 if none was */
+    /* Where the instruction at PLACE + i now is, or the jump to it; 0 if none was there. */
+    uint64_t moved[GATE_MAX_DISPLACED + 1];
+    uint64_t returns_at; /* the instruction that returns in the function's place, or 0 */
 };
 
 struct stub_request {
@@ -54,6 +58,7 @@ struct gate_cpu {
     size_t jump_size;
     uint64_t reach; /* of a jump, with some to spare */
     unsigned stack_pointer;
+    unsigned stub_depth; /* by which a stub lowers it, from its first instruction to its last */
     uint32_t glibc_thread_id, musl_thread_id; /* from the thread pointer */
     struct system_call_abi calls;
 
@@ -61,7 +66,8 @@ struct gate_cpu {
     void (*plan)(struct entry_plan *const *plans, size_t count, const struct memory *memory,
                  uint64_t bias);
 
-    /* Returns NULL, or a refusal. Fills in the site's entry itself. */
+    /* Returns NULL, or a refusal. Fills in what the site needs to know of the blob and the frame.
+     */
     const char *(*build)(const struct stub_request *request, struct stub *stub);
 
     /* If WORDS, of which there are CONTEXT_WORDS, are what the kernel pushed for a signal: where
@@ -70,7 +76,8 @@ struct gate_cpu {
     bool (*read_signal_context)(const uint64_t *words, uint64_t *pc, uint64_t *sp);
 
     /* A step as in unwind.h: from a function's entry, from code without unwind tables, and, if the
-     * PC is in the gate's slow path, to the entry of the function that called it. */
+     * PC is in the gate's slow path, to the entry of the function that called it, or to that
+     * function's stub. */
     enum unwind_result (*leave_entry)(const struct memory *memory, struct registers *registers);
     enum unwind_result (*guess_caller)(const struct raw_frame *frame, const struct memory *memory,
                                        struct registers *registers);

@@ -93,6 +93,7 @@ static enum install_result enter_image(struct gate *self, struct error *err)
     leave_image(self);
     if (!process_reopen(process, err))
         return INSTALL_FAILED;
+    self->engine.host->on_unseen_releases(self->engine.host->context, NULL);
     self->patches.wants_exit = !mapping_will_be_shared(process);
     return follow_modules(self, err);
 }
@@ -102,7 +103,11 @@ static bool is_vfork_child(const struct gate *self, pid_t thread)
 {
     const struct system_call_abi *abi = &self->patches.cpu->calls;
     struct task_position position;
-    status_position(self->engine.host->process->pid, thread, &position);
+    /* Either way it is about to sleep. */
+    for (int tries = 0; !status_position(self->engine.host->process->pid, thread, &position) &&
+                        thread && tries < 1000;
+         tries++)
+        clock_sleep(MILLISECOND / 4);
     for (size_t i = 0; i < COUNT_OF(abi->vfork_calls); i++)
         if (position.call == abi->vfork_calls[i])
             return true;
@@ -183,11 +188,26 @@ static enum engine_state state_after(struct gate *self, enum install_result resu
     return result == INSTALL_FAILED ? ENGINE_FAILED : ENGINE_UNSUITABLE;
 }
 
+static bool has_strict_thread(const struct process *process)
+{
+    size_t count;
+    pid_t *threads = status_threads(process->pid, &count);
+    bool found = false;
+    struct task_status status;
+    for (size_t i = 0; i < count && !found; i++)
+        found = status_read(process->pid, threads[i], &status) && status.is_strict;
+    free(threads);
+    return found;
+}
+
 static bool check_request(const struct gate *self, struct error *err)
 {
     const struct engine_host *host = self->engine.host;
     if (!self->patches.cpu)
         return error_set(err, "there is no gate for this kind of CPU");
+    if (has_strict_thread(host->process))
+        return error_set(
+            err, "the target is in seccomp's strict mode, where the gate's calls would kill it");
     if (host->config->condition)
         return error_set(err, "only gdb can test --if");
     for (size_t i = 0; i < host->probes->count; i++)
@@ -248,6 +268,24 @@ static bool remove_once(struct gate *self, struct error *err)
     bool ok = install_remove(&job, err) && (intake_channel(self->intake)->is_mapped ||
                                             self->keeps_waiting || mapping_give_back(&job, err));
     tracer_detach(&self->tracer);
+    install_clear(&job);
+    return ok;
+}
+
+bool gate_sweep(struct engine_host *host, struct error *err)
+{
+    struct patches none = { .host = host, .cpu = gate_host_cpu() };
+    struct tracer tracer = { .host = host, .cpu = none.cpu };
+    struct installation job = { .patches = &none };
+    bool ok = true;
+    if (none.cpu && install_survey(&job, err) &&
+        cores_have_jumps(&job.cores, &host->process->memory)) {
+        ok = tracer_attach(&tracer, err);
+        job.gdb = tracer.gdb;
+        ok = ok && install_remove(&job, err);
+    }
+    tracer_detach(&tracer);
+    tracer_clear(&tracer);
     install_clear(&job);
     return ok;
 }

@@ -22,7 +22,7 @@ BLOB_SOURCES := $(GATE)/$(GATE_CPU)/entry.S $(wildcard $(GATE)/blob/*.c)
 BLOB_CC ?= gcc
 
 $(OUT)/obj/blob.bin: $(BLOB_SOURCES) $(GATE)/gate.mk $(GATE)/blob/blob.ld \
-    $(wildcard $(GATE)/blob/*.h $(GATE)/shared.h $(GATE)/*/machine.h controller/engine/*.h)
+    $(wildcard $(GATE)/blob/*.h $(GATE)/*.h $(GATE)/*/machine.h controller/engine/*.h)
 	@mkdir -p $(@D)
 	$(BLOB_CC) $(BLOB_FLAGS) $(BLOB_FLAGS_$(GATE_CPU)) -static -no-pie -Wl,--build-id=none,-e,0 \
 	    -T $(GATE)/blob/blob.ld -o $(@:.bin=.elf) $(BLOB_SOURCES)

@@ -116,6 +116,20 @@ static bool move_threads(struct installation *job, const struct hazards *hazards
     return true;
 }
 
+/* Those of releases go first, so that no block is followed whose release would not be seen. */
+static void write_jumps(struct installation *job, bool only_releases)
+{
+    const struct site *sites = job->patches->host->probes->sites;
+    for (size_t i = 0; i < job->patches->count; i++) {
+        struct patch *patch = &job->patches->items[i];
+        if (!patch->is_wanted || patch->is_installed ||
+            (only_releases && (patch->site == NO_SITE || !sites[patch->site].role.pointer_at)))
+            continue;
+        script_write(&job->script, NULL, patch->entry.place, patch->entry.jump, patch->entry.size);
+        patch->is_installed = true;
+    }
+}
+
 /* In an order that is sound after any line: stubs, directory, threads, switch, and then the jumps.
  */
 static enum install_result write_patches(struct installation *job, struct hazards *hazards,
@@ -138,13 +152,8 @@ static enum install_result write_patches(struct installation *job, struct hazard
     if (!move_threads(job, hazards, moved, err))
         return INSTALL_LATER;
     set_switch(job, core, job->channel->address);
-    for (size_t i = 0; i < patches->count; i++) {
-        struct patch *patch = &patches->items[i];
-        if (patch->is_wanted && !patch->is_installed)
-            script_write(&job->script, NULL, patch->entry.place, patch->entry.jump,
-                         patch->entry.size);
-        patch->is_installed = patch->is_wanted;
-    }
+    write_jumps(job, true);
+    write_jumps(job, false);
     return script_run(&job->script, job->gdb, err) ? INSTALL_DONE : INSTALL_FAILED;
 }
 

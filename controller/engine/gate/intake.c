@@ -1,6 +1,7 @@
 #include "engine/gate/intake.h"
 
 #include "base/alloc.h"
+#include "engine/gate/sift.h"
 #include "engine/gate/walk.h"
 #include "engine/pace.h"
 #include "target/status.h"
@@ -8,6 +9,8 @@
 #include <stdlib.h>
 
 #define SAMPLES_A_SECOND 500
+#define BLOCKS_A_SECOND 1000
+#define CROWD 65536
 
 /* A sample whose thread waits for us costs it far more, and more again without a mapping. */
 #define HELD_SAMPLES_A_SECOND 100
@@ -17,6 +20,7 @@
 #define RELEASE_STEP (GATE_RING_SIZE / 32)
 #define STRAGGLER_PATIENCE (200 * MILLISECOND)
 #define MOST_HITS_A_NANOSECOND 4
+#define MOST_BYTES (UINT64_C(1) << 56)
 
 struct intake {
     struct patches *patches;
@@ -34,7 +38,8 @@ struct intake {
 
     uint64_t counted[GATE_SLOTS];
     uint64_t due; /* the samples that a fixed stride has called for */
-    uint64_t received, lost, missed;
+    uint64_t received, lost, missed, lost_releases, overflowed;
+    uint64_t sifted_at; /* the lost releases and skipped records that have been made up for */
 
     struct pace pace;
     uint64_t paced_at;
@@ -50,7 +55,7 @@ struct intake *intake_create(struct patches *patches, struct channel *channel, u
     intake->created_at = intake->paced_at = clock_now();
     intake->walker =
         (struct walker){ patches->cpu, intake->host->space,
-                         unwinder_create(patches->cpu->stack_pointer), core + CORE_BLOB };
+                         unwinder_create(patches->cpu->stack_pointer), core + CORE_BLOB, patches };
     callstack_init(&intake->stack, intake->host->config->max_depth);
     intake->is_in_namespace = channel->settings.main_thread != (uint32_t)intake->host->process->pid;
     intake->pace.rate = SAMPLES_A_SECOND;
@@ -94,11 +99,16 @@ static pid_t outer_id(struct intake *intake, uint32_t inner)
     return (pid_t)outer;
 }
 
-static bool is_plausible(const struct intake *intake, const struct gate_record *record)
+static bool is_plausible(const struct intake *intake, const struct role *role,
+                         const struct gate_record *record)
 {
-    uint64_t every = intake->host->config->every;
-    return record->kind == GATE_SAMPLE &&
-           (every ? record->mean == every : record->mean - 1 < 2 * BUDGET_MAX_MEAN);
+    const struct gate_settings *settings = &intake->channel->settings;
+    if (record->kind != GATE_SAMPLE || (role->kind != ROLE_COUNT && record->length > MOST_BYTES))
+        return false;
+    if (role->kind == ROLE_MAP || role->kind == ROLE_REMAP)
+        return record->mean == 0;
+    return settings->is_automatic ? record->mean - 1 < 2 * BUDGET_MAX_MEAN
+                                  : record->mean == settings->first_mean;
 }
 
 static void deliver(struct intake *intake, const struct gate_record *record, const uint8_t *copy)
@@ -111,7 +121,8 @@ static void deliver(struct intake *intake, const struct gate_record *record, con
     bool was_read_live = walk_stack(&intake->walker, record, copy, live, &intake->stack);
     if (was_read_live && !reader_is_still_held(&intake->reader, record))
         walk_stack(&intake->walker, record, copy, NULL, &intake->stack);
-    if (!is_plausible(intake, record) || !intake->stack.depth) {
+    if (!is_plausible(intake, &intake->host->probes->sites[patch->site].role, record) ||
+        !intake->stack.depth) {
         intake->reader.skipped++;
         return;
     }
@@ -122,8 +133,19 @@ static void deliver(struct intake *intake, const struct gate_record *record, con
                              .stack = &intake->stack,
                              .thread = outer_id(intake, record->thread),
                              .is_held = record->is_held,
-                             .mean = record->mean };
+                             .mean = record->mean,
+                             .address = record->address,
+                             .size = record->length,
+                             .word = record->word,
+                             .ticket = record->ticket };
     intake->host->on_sample(intake->host->context, &sample);
+}
+
+static void deliver_release(const struct intake *intake, const struct gate_record *record)
+{
+    struct release release = { record->release, record->address, record->length, record->ticket };
+    if (record->release <= RELEASE_UNDONE)
+        intake->host->on_release(intake->host->context, &release);
 }
 
 static size_t slots_in_use(const struct intake *intake)
@@ -137,15 +159,28 @@ static size_t slots_in_use(const struct intake *intake)
     return count;
 }
 
+/* As the table fills, small blocks are sampled ever more rarely, so that a leak never fills it. */
+static uint64_t least_mean(const struct channel *channel)
+{
+    uint64_t *count = &channel->shared->table.count;
+    channel_pull(channel, count, sizeof *count);
+    uint64_t crowding = *count / CROWD;
+    return crowding ? UINT64_C(1) << (crowding < 30 ? crowding + 6 : 36) : 1;
+}
+
 static void adjust_rate(struct intake *intake, uint64_t now)
 {
     const struct channel *channel = intake->channel;
     struct gate_shared *shared = channel->shared;
-    size_t count = slots_in_use(intake);
-    if (intake->recent)
-        intake->pace.rate = intake->recently_held * 2 <= intake->recent ? SAMPLES_A_SECOND
-                            : channel->is_mapped                        ? HELD_SAMPLES_A_SECOND
-                                                 : UNMAPPED_HELD_SAMPLES_A_SECOND;
+    bool samples_bytes = config_samples_bytes(intake->host->config);
+    size_t count = samples_bytes ? ROLE_LANES : slots_in_use(intake);
+    if (intake->recently_held * 2 > intake->recent)
+        intake->pace.rate =
+            channel->is_mapped ? HELD_SAMPLES_A_SECOND : UNMAPPED_HELD_SAMPLES_A_SECOND;
+    else if (intake->recent)
+        intake->pace.rate = samples_bytes ? BLOCKS_A_SECOND : SAMPLES_A_SECOND;
+    if (config_follows_blocks(intake->host->config))
+        intake->pace.least_mean = least_mean(channel);
     intake->recent = intake->recently_held = 0;
     channel_pull(channel, &shared->budget, sizeof shared->budget);
     channel_pull(channel, shared->lanes, count * sizeof *shared->lanes);
@@ -172,7 +207,10 @@ static void drain(struct intake *intake, bool is_last, struct announcement *anno
             *announcement = (struct announcement){ record.kind, outer_id(intake, record.thread) };
             return;
         }
-        deliver(intake, &record, copy);
+        if (record.kind == GATE_RELEASE)
+            deliver_release(intake, &record);
+        else
+            deliver(intake, &record, copy);
         if (record.is_held || intake->reader.position - intake->released >= RELEASE_STEP)
             intake_acknowledge(intake);
     }
@@ -224,7 +262,8 @@ static bool sum_counters(struct intake *intake, size_t count, uint64_t *totals, 
             return false;
         for (size_t slot = 0; slot < count; slot++) {
             const struct patch *patch = patches_at_slot(intake->patches, slot);
-            if (!patch || patch->site == NO_SITE)
+            if (!patch || patch->site == NO_SITE ||
+                role_releases_only(&intake->host->probes->sites[patch->site].role))
                 continue;
             uint64_t hits = __atomic_load_n(&counters[slot].hits, __ATOMIC_RELAXED);
             intake->reader.is_corrupt |= hits > most;
@@ -245,6 +284,22 @@ static void count_lost(struct intake *intake, uint64_t lost)
     }
 }
 
+static void count_blocks(struct intake *intake)
+{
+    struct engine_host *host = intake->host;
+    const struct gate_shared *shared = intake->channel->shared;
+    uint64_t lost = shared->lost_releases;
+    uint64_t overflowed = shared->overflowed;
+    if (lost + intake->reader.skipped != intake->sifted_at)
+        sift_blocks(host, intake->channel);
+    intake->sifted_at = lost + intake->reader.skipped;
+    host->lost_releases += lost - intake->lost_releases;
+    host->overflowed += overflowed - intake->overflowed;
+    intake->lost_releases = lost;
+    intake->overflowed = overflowed;
+    host->own_bytes = channel_resident_bytes(intake->channel);
+}
+
 void intake_count(struct intake *intake)
 {
     size_t count = slots_in_use(intake);
@@ -253,7 +308,7 @@ void intake_count(struct intake *intake)
     uint64_t lost = intake->channel->shared->lost;
     reader_look(&intake->reader);
     if (sum_counters(intake, count, totals, &due)) {
-        intake->due = due;
+        intake->due = config_follows_blocks(intake->host->config) ? 0 : due;
         for (size_t slot = 0; slot < count; slot++) {
             if (totals[slot] != intake->counted[slot])
                 intake->host->probes->sites[patches_at_slot(intake->patches, slot)->site].hits +=
@@ -262,6 +317,8 @@ void intake_count(struct intake *intake)
         }
         if (lost <= probes_total_hits(intake->host->probes))
             count_lost(intake, lost + intake->reader.skipped);
+        if (config_follows_blocks(intake->host->config))
+            count_blocks(intake);
     }
     free(totals);
 }

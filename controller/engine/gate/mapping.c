@@ -97,7 +97,11 @@ static bool borrow(struct installation *job, struct error *err)
 static bool give_back(struct installation *job, struct error *err)
 {
     script_give_back(&job->script);
-    return script_run(&job->script, job->gdb, err) && install_survey(job, err);
+    if (script_run(&job->script, job->gdb, err))
+        return install_survey(job, err);
+    return gdb_is_broken(job->gdb) &&
+           error_set(err, "%s; it had borrowed a thread, so the target may be damaged",
+                     err->message);
 }
 
 /* The header is written last, so that a core without all its parts is never found. */

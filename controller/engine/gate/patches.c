@@ -125,6 +125,24 @@ static void plan_module(struct patches *patches, size_t first)
     free(plans);
 }
 
+/* An exception cannot pass through the gate, so it calls a stand-in for a function that may throw.
+ * One that only jumps to another probed function is left to that, or it would be drawn twice. */
+static void check_throwing(struct patches *patches, struct patch *patch)
+{
+    const struct probes *probes = patches->host->probes;
+    const struct site *site = patch->site == NO_SITE ? NULL : &probes->sites[patch->site];
+    if (!site || !site->role.may_throw)
+        return;
+    bool forwards = patch->plan.forwards_to == FORWARDS_BY_NAME;
+    for (size_t i = 0; i < probes->site_count; i++)
+        forwards |= probes->sites[i].module == site->module &&
+                    probes->sites[i].offset == patch->plan.forwards_to;
+    if (forwards && probes->follows_heap)
+        patch->is_wanted = false;
+    else if (!site->stand_in)
+        patch->plan.refusal = "may throw an exception, which could not pass through the gate";
+}
+
 static bool is_anything_awaited(const struct engine_host *host)
 {
     bool is_awaited = !space_is_settled(host->space);
@@ -172,6 +190,7 @@ bool patches_update(struct patches *patches, struct error *err)
         patch->is_wanted |= patch->is_installed && patch->site == NO_SITE;
         if (patch->is_wanted && !patch->is_planned)
             plan_module(patches, i);
+        check_throwing(patches, patch);
         if (patch->is_wanted && patch->plan.refusal &&
             !patches_refuse(patches, patch, patch->plan.refusal, err))
             return false;

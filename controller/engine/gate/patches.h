@@ -18,6 +18,8 @@ struct patch {
     bool is_installed;
     uint32_t slot;           /* of its counters, which it keeps while its library is unloaded */
     struct core_entry entry; /* while it is installed */
+    uint64_t moved[GATE_MAX_DISPLACED + 1]; /* these two as in its struct stub */
+    uint64_t returns_at;
 };
 
 /* For one image of the process. Zero it, then set HOST and CPU. */

@@ -36,9 +36,10 @@ static bool read_header(const struct ring_reader *reader, uint64_t position,
         !channel_pull(channel, place, sizeof *place))
         return false;
     *record = *place;
-    return record->size >= sizeof *record && record->size <= GATE_MAX_RECORD &&
+    size_t least = record->kind == GATE_SAMPLE ? sizeof *record : GATE_SHORT_RECORD;
+    return record->size >= least && record->size <= GATE_MAX_RECORD &&
            record->size % GATE_RECORD_ALIGNMENT == 0 && record->size <= reader->head - position &&
-           record->copied <= record->size - sizeof *record &&
+           record->copied <= record->size - least &&
            channel_pull(channel, place + 1, record->copied);
 }
 

@@ -36,7 +36,8 @@ struct gate_settings settings_choose(const struct engine_host *host, const struc
         .stack_top = status_number(process->task, STAT_STACK_TOP),
         .main_thread = (uint32_t)main_thread.inner_id,
         .thread_id_offset = uses_musl(host->space) ? cpu->musl_thread_id : cpu->glibc_thread_id,
-        .is_automatic = !config->every,
+        .first_mean = config_first_mean(config),
+        .is_automatic = config_is_automatic(config),
     };
     if (settings.every) {
         settings.rotation = (uint64_t)__builtin_ctzll(settings.every);

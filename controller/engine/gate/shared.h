@@ -5,7 +5,8 @@
 #ifndef ENGINE_GATE_SHARED_H
 #define ENGINE_GATE_SHARED_H
 
-#include "engine/draw.h"
+#include "engine/gate/table.h"
+#include "engine/role.h"
 
 #define GATE_PAGE 4096
 #define GATE_SLOTS 4096
@@ -28,15 +29,21 @@
 #define GATE_SITE_FUNCTION 16
 #define GATE_SITE_COUNTER 24
 #define GATE_SITE_LANE 32
-#define GATE_SITE_ANNOUNCEMENT 44
-#define GATE_SITE_SIZE 64
+#define GATE_SITE_IS_ALWAYS_SLOW 44
+#define GATE_SITE_SIZE_PLACE 56
+#define GATE_SITE_COUNT_PLACE 58
+#define GATE_SITE_POINTER_PLACE 60
+#define GATE_SITE_CALL_RETURN 72
+#define GATE_SITE_SIZE 96
 #define GATE_FRAME_SHARED 128
 #define GATE_FRAME_THREAD 136
 #define GATE_FRAME_HIT 144
 #define GATE_FRAME_MEAN 152
 #define GATE_FRAME_SITE 160
 #define GATE_FRAME_FUNCTION 168
-#define GATE_FRAME_SIZE 176
+#define GATE_FRAME_CALLEE 176
+#define GATE_FRAME_STACK_ARGUMENTS 184
+#define GATE_FRAME_SIZE 256
 
 #ifndef __ASSEMBLER__
 
@@ -47,6 +54,7 @@
 enum gate_record_kind {
     GATE_NOTHING,
     GATE_SAMPLE,
+    GATE_RELEASE,
     /* Announcements: the thread waits until the controller has dealt with them. */
     GATE_MODULES, /* the dynamic linker is changing them, or has */
     GATE_EXEC,
@@ -59,11 +67,28 @@ struct gate_site {
     uint64_t entry;          /* of the slow path */
     uint64_t function;
     uint64_t counter; /* the offset in the shared area of its counter in stripe 0 */
-    uint64_t lane;    /* likewise, of its lane */
+    uint64_t lane;    /* likewise, of its lane, or the first lane; for a release, of the filter */
     uint32_t slot;
+    bool is_always_slow;
     uint8_t announcement; /* a record kind, or GATE_NOTHING */
     bool is_probe;        /* otherwise it only announces */
-    uint8_t spare[18];
+    bool is_foreign;      /* nothing is known of its arguments but what the user said */
+    struct role role;
+    uint16_t size_place, count_place,
+        pointer_place;    /* those arguments, as offsets from the frame */
+    uint64_t callee;      /* what the gate calls to learn a result */
+    uint64_t call_return; /* the return address that the callee then has */
+    uint64_t spare[2];
+};
+
+/* A call that the gate makes. */
+struct gate_call {
+    const struct gate_site *drawn_by; /* this site, or one that the callee jumped to */
+    uint64_t word, mean, size;
+    uint64_t old, old_length; /* what it tries to release */
+    uint64_t key;             /* of the run */
+    uint16_t lane;
+    bool is_drawn;
 };
 
 /* What a stub keeps on the thread's stack. */
@@ -75,6 +100,9 @@ struct gate_frame {
     uint64_t mean;   /* with which the stub drew it */
     const struct gate_site *site;
     uint64_t function;
+    uint64_t callee;
+    uint64_t stack_arguments; /* words to copy for the callee */
+    struct gate_call call;
 };
 
 struct gate_counter {
@@ -87,21 +115,26 @@ struct gate_slot {
     uint32_t streams; /* counters that have been given a salt */
 };
 
-/* A record in the ring. A copy of the stack follows it. */
+/* A record in the ring. Only a sample has the part from FUNCTION on, and then a copy of the stack.
+ */
 struct gate_record {
     uint64_t stamp; /* written last: its position, xor the key */
     uint32_t size;  /* with the copy and the padding */
     uint8_t kind;
     uint8_t is_held; /* the thread waits, so its stack can be read in place */
+    uint8_t release; /* an enum release_kind */
     uint16_t slot;
     uint32_t thread; /* its id in the target's PID namespace, or 0 */
     uint32_t copied;
-    uint64_t gave_up; /* the shared count when it was written */
-    uint64_t mean;
+    uint64_t gave_up;                 /* the shared count when it was written */
+    uint64_t address, length, ticket; /* of a block or mapping */
+
     uint64_t function;
+    uint64_t mean, word;
     uint64_t registers[GATE_REGISTERS];
 };
 
+#define GATE_SHORT_RECORD offsetof(struct gate_record, function)
 #define GATE_MAX_RECORD (GATE_MAX_COPY + 2 * GATE_PAGE)
 #define GATE_KNOWN_THREADS 4096
 
@@ -112,6 +145,7 @@ struct gate_settings {
     /* A hit is a multiple of EVERY if hit * INVERSE, rotated right, is at most LIMIT. */
     uint64_t inverse, limit, rotation;
     uint64_t seed;
+    uint64_t first_mean;
     uint64_t stack_top; /* of the main thread */
     uint64_t nap;       /* between looks while waiting, in nanoseconds */
     uint32_t main_thread;
@@ -130,7 +164,7 @@ struct gate_shared {
     /* Written by the target. */
     _Alignas(64) uint64_t head;
     uint64_t stale_heartbeat; /* the one that a thread last waited for in vain */
-    uint64_t lost;
+    uint64_t lost, lost_releases, overflowed;
     uint64_t gave_up; /* waits for the controller that ran out */
     uint64_t missed;  /* announcements that were not dealt with in time */
     uint32_t bell;    /* a futex that asks the controller to look */
@@ -147,6 +181,8 @@ struct gate_shared {
 
     /* A record that starts near the end runs on into the slack, and is never split. */
     uint8_t ring[GATE_RING_SIZE + GATE_MAX_RECORD];
+
+    struct block_table table;
 };
 
 static inline struct gate_record *gate_record_at(struct gate_shared *shared, uint64_t position)
@@ -166,7 +202,15 @@ GATE_OFFSET(struct gate_site, switch_address, GATE_SITE_SWITCH);
 GATE_OFFSET(struct gate_site, entry, GATE_SITE_ENTRY);
 GATE_OFFSET(struct gate_site, counter, GATE_SITE_COUNTER);
 GATE_OFFSET(struct gate_site, lane, GATE_SITE_LANE);
-GATE_OFFSET(struct gate_site, announcement, GATE_SITE_ANNOUNCEMENT);
+GATE_OFFSET(struct gate_site, is_always_slow, GATE_SITE_IS_ALWAYS_SLOW);
+GATE_OFFSET(struct gate_site, size_place, GATE_SITE_SIZE_PLACE);
+GATE_OFFSET(struct gate_site, count_place, GATE_SITE_COUNT_PLACE);
+GATE_OFFSET(struct gate_site, pointer_place, GATE_SITE_POINTER_PLACE);
+GATE_OFFSET(struct gate_site, call_return, GATE_SITE_CALL_RETURN);
+GATE_OFFSET(struct gate_frame, callee, GATE_FRAME_CALLEE);
+GATE_OFFSET(struct gate_frame, stack_arguments, GATE_FRAME_STACK_ARGUMENTS);
+_Static_assert(sizeof(struct budget_lane) == 16, "lane");
+_Static_assert(GATE_SHORT_RECORD == GATE_RECORD_ALIGNMENT, "short record");
 GATE_OFFSET(struct gate_frame, shared, GATE_FRAME_SHARED);
 GATE_OFFSET(struct gate_frame, thread, GATE_FRAME_THREAD);
 GATE_OFFSET(struct gate_frame, hit, GATE_FRAME_HIT);

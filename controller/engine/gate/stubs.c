@@ -17,6 +17,23 @@ static bool is_slot_open(const struct patches *patches, const struct patch *patc
                                   : patch->slot == slot;
 }
 
+/* The stubs deal with plain allocations and releases; the rarer kinds are left to the slow path. */
+static void describe_role(const struct probes *probes, const struct patch *patch,
+                          struct gate_site *out)
+{
+    const struct site *site = &probes->sites[patch->site];
+    const struct role *role = &site->role;
+    out->role = *role;
+    out->is_foreign = !probes->follows_heap;
+    out->callee = site->stand_in ? site->stand_in + patch->bias : 0;
+    if (role->kind == ROLE_RELEASE)
+        out->lane = offsetof(struct gate_shared, table.filter);
+    else if (role->kind == ROLE_ALLOCATE && role->size_at && !role->pointer_at && !role->string_at)
+        out->lane = offsetof(struct gate_shared, lanes);
+    else if (role->kind != ROLE_COUNT)
+        out->is_always_slow = true;
+}
+
 static const char *build(const struct installation *job, const struct patch *patch, uint32_t slot,
                          uint64_t address, bool has_shadow_stack, struct stub *stub)
 {
@@ -35,6 +52,9 @@ static const char *build(const struct installation *job, const struct patch *pat
                   .announcement = (uint8_t)patch->announcement,
                   .is_probe = patch->site != NO_SITE },
     };
+    request.site.is_always_slow = patch->announcement != GATE_NOTHING;
+    if (patch->site != NO_SITE)
+        describe_role(job->patches->host->probes, patch, &request.site);
     return job->patches->cpu->build(&request, stub);
 }
 
@@ -59,7 +79,7 @@ static const struct core_entry *find_earlier(const struct installation *job,
 static bool island_serves(const struct installation *job, const struct core_island *island,
                           const struct loaded_module *home)
 {
-    return island->used < island->size &&
+    return island->used + GATE_STUB_SIZE <= island->size &&
            placement_reaches(island->address, island->size, home->start, home->end,
                              job->patches->cpu->reach);
 }
@@ -135,7 +155,7 @@ static const char *add_stub(struct installation *job, const struct patch *patch,
 
 static void take_slot(struct installation *job, struct patch *patch)
 {
-    const struct engine_config *config = job->patches->host->config;
+
     struct gate_shared *shared = job->channel->shared;
     uint32_t slot = patch->entry.slot;
     if (patch->slot == slot)
@@ -143,9 +163,8 @@ static void take_slot(struct installation *job, struct patch *patch)
     patch->slot = slot;
     job->patches->by_slot[slot] = (uint16_t)(patch - job->patches->items + 1);
     shared->slots[slot].site = (uint32_t)patch->site;
-    shared->lanes[slot].mean = config->every ? config->every : 1;
+
     channel_push(job->channel, &shared->slots[slot], sizeof shared->slots[slot]);
-    channel_push(job->channel, &shared->lanes[slot], sizeof shared->lanes[slot]);
 }
 
 bool stubs_provide(struct installation *job, bool has_shadow_stack, struct map *moved,
@@ -166,6 +185,8 @@ bool stubs_provide(struct installation *job, bool has_shadow_stack, struct map *
             continue;
         patch->entry = earlier ? *earlier : core->entries[core->header.entry_count - 1];
         take_slot(job, patch);
+        patch->returns_at = stub.returns_at;
+        memcpy(patch->moved, stub.moved, sizeof patch->moved);
         for (size_t at = 1; at < patch->entry.size; at++)
             map_put(moved, patch->entry.place + at, stub.moved[at]);
     }

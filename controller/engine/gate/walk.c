@@ -40,6 +40,29 @@ static enum unwind_result step(const struct walker *walker, const struct raw_fra
     return result == UNWIND_NO_RULES ? walker->cpu->guess_caller(frame, memory, registers) : result;
 }
 
+/* If a signal interrupted a stub, go to the place in the function that it stands for. Returns
+ * whether that is the entry. */
+static bool leave_stub(const struct walker *walker, struct registers *registers)
+{
+    for (size_t i = 0; i < walker->patches->count; i++) {
+        const struct patch *patch = &walker->patches->items[i];
+        uint64_t pc = registers->pc;
+        if (!patch->entry.stub || pc - patch->entry.stub >= GATE_STUB_SIZE)
+            continue;
+        if (pc <= patch->moved[0]) {
+            if (pc != patch->moved[0] && pc != patch->returns_at &&
+                pc != patch->entry.stub + GATE_SITE_SIZE)
+                registers->values[walker->cpu->stack_pointer] += walker->cpu->stub_depth;
+            registers->pc = patch->plan.function + patch->bias;
+            return true;
+        }
+        for (size_t at = 1; at <= patch->plan.length; at++)
+            if (pc == patch->moved[at])
+                registers->pc = patch->entry.place + at;
+    }
+    return false;
+}
+
 bool walk_stack(const struct walker *walker, const struct gate_record *record, const uint8_t *copy,
                 const struct memory *live, struct callstack *stack)
 {
@@ -57,6 +80,7 @@ bool walk_stack(const struct walker *walker, const struct gate_record *record, c
     callstack_reset(stack);
     bool is_at_entry = true;
     bool is_exact = true;
+    bool has_crossed_signal = false;
     while (callstack_push(stack, walker->space, registers.pc, is_exact)) {
         struct raw_frame *frame = &stack->frames[stack->depth - 1];
         uint64_t pointer = registers.values[cpu->stack_pointer];
@@ -72,8 +96,17 @@ bool walk_stack(const struct walker *walker, const struct gate_record *record, c
         }
         /* Nothing calls a signal's trampoline: the handler returns to its first instruction. */
         frame->is_exact |= is_exact;
-        is_at_entry = cpu->leave_gate(walker->blob, &memory, &registers);
-        is_exact |= is_at_entry;
+        is_at_entry = cpu->leave_gate(walker->blob, &memory, &registers) ||
+                      (is_exact && leave_stub(walker, &registers));
+        has_crossed_signal |= is_exact;
+        /* The gate has called the function in its caller's place, and is no frame of the program's.
+         */
+        if (is_at_entry && !is_exact) {
+            stack->is_within_followed_call |= !has_crossed_signal;
+            if (cpu->leave_entry(&memory, &registers) != UNWIND_CALLER)
+                registers.pc = 0;
+            is_at_entry = false;
+        }
     }
     return source.page_start != 0;
 }

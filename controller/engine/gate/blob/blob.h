@@ -27,8 +27,21 @@ static inline void *blob_pointer(uint64_t address)
     return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr): from registers */
 }
 
-/* hit.c: called by the assembly. */
-void gate_hit(struct gate_frame *frame);
+/* Called by the assembly. If the first returns true it calls the frame's callee, and then the
+ * second; if that too returns true, it returns to the function's caller. */
+bool gate_hit(struct gate_frame *frame);
+bool gate_return(struct gate_frame *frame, uint64_t result);
+
+/* hit.c: the draw of a site that samples hits and not bytes. */
+bool hit_is_due(const struct gate_frame *frame, uint64_t word, uint64_t *mean);
+
+/* blocks.c. Entering returns what gate_hit() does. */
+bool blocks_enter(struct gate_frame *frame, uint64_t word);
+void blocks_release(const struct gate_frame *frame);
+
+/* table.c. Adding fails if the table is full, and removing if the address is not in it. */
+bool table_add(struct block_table *table, uint64_t address);
+bool table_remove(struct block_table *table, uint64_t address);
 
 /* ring.c. Signals are blocked from ring_reserve() to ring_commit(), so that no handler can jump
  * away from a record and leave it unfinished. */
@@ -41,8 +54,8 @@ struct reservation {
 bool ring_is_abandoned(const struct gate_shared *shared);
 bool ring_is_crowded(const struct gate_shared *shared);
 
-/* Room for a record and EXTRA bytes. Fails if there is none, after waiting if MAY_WAIT. */
-bool ring_reserve(struct gate_shared *shared, size_t extra, bool may_wait,
+/* Room for a record of SIZE bytes. Fails if there is none, after waiting if MAY_WAIT. */
+bool ring_reserve(struct gate_shared *shared, size_t size, bool may_wait,
                   struct reservation *place);
 void ring_commit(struct gate_shared *shared, const struct reservation *place);
 void ring_call_controller(struct gate_shared *shared);
@@ -51,6 +64,7 @@ void ring_call_controller(struct gate_shared *shared);
 bool ring_await(struct gate_shared *shared, const struct reservation *place, uint64_t patience);
 
 /* capture.c */
+bool capture_is_readable(uint64_t address);
 uint32_t capture_thread_id(const struct gate_frame *frame);
 
 /* Reserve a record and fill in the thread, its registers and its stack. If that returns true the

@@ -12,7 +12,7 @@
 #define BRIEF_PATIENCE MILLISECONDS(30)
 
 /* The kernel reads the set before it looks at the operation, so this answers EFAULT or EINVAL. */
-static bool is_readable(uint64_t address)
+bool capture_is_readable(uint64_t address)
 {
     return address && machine_call(MACHINE_SIGPROCMASK, UINT64_MAX, address & ~UINT64_C(7), 0, 8,
                                    0) == INVALID_ARGUMENT;
@@ -28,7 +28,7 @@ static bool reaches(uint64_t pointer, uint64_t top)
     if (top - pointer > GATE_MAX_COPY)
         return false;
     for (uint64_t page = next_page(pointer); page < top; page += GATE_PAGE)
-        if (!is_readable(page))
+        if (!capture_is_readable(page))
             return false;
     return true;
 }
@@ -36,7 +36,8 @@ static bool reaches(uint64_t pointer, uint64_t top)
 uint32_t capture_thread_id(const struct gate_frame *frame)
 {
     uint64_t address = (frame->thread + frame->shared->settings.thread_id_offset) & ~UINT64_C(3);
-    return frame->thread && is_readable(address) ? *(const uint32_t *)blob_pointer(address) : 0;
+    return frame->thread && capture_is_readable(address) ? *(const uint32_t *)blob_pointer(address)
+                                                         : 0;
 }
 
 /* A signal stack can lie inside an ordinary one, above the frames that the signal interrupted. */
@@ -70,7 +71,8 @@ bool capture_begin(const struct gate_frame *frame, struct reservation *place)
     bool is_whole = reaches(pointer, top);
     if (!is_whole)
         top = next_page(pointer);
-    if (!ring_reserve(shared, top - pointer, !settings->is_automatic, place))
+    if (!ring_reserve(shared, sizeof(struct gate_record) + (top - pointer), !settings->is_automatic,
+                      place))
         return false;
 
     struct gate_record *record = place->record;

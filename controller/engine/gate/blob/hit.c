@@ -8,7 +8,7 @@ static void announce(const struct gate_frame *frame)
 {
     struct gate_shared *shared = frame->shared;
     struct reservation place;
-    if (!ring_is_abandoned(shared) && ring_reserve(shared, 0, true, &place)) {
+    if (!ring_is_abandoned(shared) && ring_reserve(shared, GATE_SHORT_RECORD, true, &place)) {
         place.record->kind = frame->site->announcement;
         place.record->thread = capture_thread_id(frame);
         ring_commit(shared, &place);
@@ -32,14 +32,21 @@ static uint64_t draw(const struct gate_frame *frame)
     return draw_word(LOAD(counter->salt), frame->hit);
 }
 
+bool hit_is_due(const struct gate_frame *frame, uint64_t word, uint64_t *mean)
+{
+    const struct gate_shared *shared = frame->shared;
+    uint64_t every = shared->settings.every;
+    bool was_drawn = frame->hit != 1 && !frame->site->is_always_slow; /* by the stub */
+    *mean = every ? every : was_drawn ? frame->mean : LOAD(shared->lanes[frame->site->slot].mean);
+    return was_drawn || (every ? frame->hit % every : draw_point(word, *mean)) == 0;
+}
+
 static void sample_call(const struct gate_frame *frame, uint64_t word)
 {
     struct gate_shared *shared = frame->shared;
     struct budget_lane *lane = &shared->lanes[frame->site->slot];
-    uint64_t every = shared->settings.every;
-    bool was_drawn = frame->hit != 1 && !frame->site->announcement;
-    uint64_t mean = every ? every : was_drawn ? frame->mean : LOAD(lane->mean);
-    if (!was_drawn && (every ? frame->hit % every : draw_point(word, mean)) != 0)
+    uint64_t mean;
+    if (!hit_is_due(frame, word, &mean))
         return;
     struct reservation place;
     if (capture_begin(frame, &place)) {
@@ -53,11 +60,19 @@ static void sample_call(const struct gate_frame *frame, uint64_t word)
         budget_spend(&shared->budget, lane, ring_is_crowded(shared));
 }
 
-void gate_hit(struct gate_frame *frame)
+bool gate_hit(struct gate_frame *frame)
 {
+    const struct gate_site *site = frame->site;
+    if (role_releases_only(&site->role)) {
+        blocks_release(frame);
+        return false;
+    }
     uint64_t word = draw(frame);
-    if (frame->site->is_probe)
+    if (site->role.kind != ROLE_COUNT)
+        return blocks_enter(frame, word);
+    if (site->is_probe)
         sample_call(frame, word);
-    if (frame->site->announcement)
+    if (site->announcement)
         announce(frame);
+    return false;
 }

@@ -72,6 +72,12 @@ bool ring_await(struct gate_shared *shared, const struct reservation *place, uin
     return false;
 }
 
+/* Samples leave some room for releases and announcements, whose loss costs more. */
+static uint64_t room_for(uint64_t size)
+{
+    return size > GATE_SHORT_RECORD ? GATE_RING_SIZE - GATE_RING_SIZE / 8 : GATE_RING_SIZE;
+}
+
 static bool try_reserve(struct gate_shared *shared, uint64_t size, struct reservation *place)
 {
     const uint64_t all = UINT64_MAX;
@@ -80,7 +86,7 @@ static bool try_reserve(struct gate_shared *shared, uint64_t size, struct reserv
         uint64_t tail = LOAD(shared->tail);
         place->position = LOAD(shared->head);
         place->end = place->position + size;
-        if (place->end - tail > GATE_RING_SIZE)
+        if (place->end - tail > room_for(size))
             break;
         if (__atomic_compare_exchange_n(&shared->head, &place->position, place->end, false,
                                         __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
@@ -90,18 +96,16 @@ static bool try_reserve(struct gate_shared *shared, uint64_t size, struct reserv
     return false;
 }
 
-bool ring_reserve(struct gate_shared *shared, size_t extra, bool may_wait,
-                  struct reservation *place)
+bool ring_reserve(struct gate_shared *shared, size_t size, bool may_wait, struct reservation *place)
 {
-    uint64_t size = (sizeof(struct gate_record) + extra + GATE_RECORD_ALIGNMENT - 1) &
-                    ~(uint64_t)(GATE_RECORD_ALIGNMENT - 1);
+    size = (size + GATE_RECORD_ALIGNMENT - 1) & ~(size_t)(GATE_RECORD_ALIGNMENT - 1);
     uint64_t deadline = 0;
     place->signal_mask = 0;
     while (!try_reserve(shared, size, place)) {
         if (!deadline)
             deadline = LOAD(shared->heartbeat) + BLOB_PATIENCE;
         if (!may_wait || LOAD(shared->heartbeat) > deadline ||
-            !await_tail(shared, place->end - GATE_RING_SIZE, deadline))
+            !await_tail(shared, place->end - room_for(size), deadline))
             return false;
     }
     struct gate_record *record = place->record = gate_record_at(shared, place->position);

@@ -5,8 +5,10 @@
 #include <elf.h>
 #include <string.h>
 
+#define RBX_SAVED_AFTER 9 /* bytes of slow_entry */
+
 enum dwarf_register {
-    RBX = 3,
+    RBX = MACHINE_FRAME_REGISTER,
     RBP = 6,
     RSP = MACHINE_STACK_POINTER,
 };
@@ -81,7 +83,13 @@ static bool leave_gate(uint64_t blob, const struct memory *memory, struct regist
 {
     uint64_t offset = registers->pc - blob;
     struct gate_frame frame;
-
+    if (offset >= x86_64_index()->slow_entry && offset < x86_64_index()->framed_start) {
+        if (offset >= x86_64_index()->slow_entry + RBX_SAVED_AFTER)
+            memory_read(memory, registers->values[RSP] + 8 + RBX * sizeof(uint64_t),
+                        &registers->values[RBX], sizeof(uint64_t));
+        leave_entry(memory, registers);
+        return false;
+    }
     if (offset < x86_64_index()->framed_start || offset >= x86_64_index()->framed_end ||
         !memory_read(memory, registers->values[RBX], &frame, sizeof frame))
         return false;
@@ -101,6 +109,7 @@ const struct gate_cpu *gate_host_cpu(void)
         .jump_size = JUMP_SIZE,
         .reach = UINT64_C(0x7f000000),
         .stack_pointer = RSP,
+        .stub_depth = GATE_FRAME_SIZE + MACHINE_RED_ZONE,
         .glibc_thread_id = 0x2d0,
         .musl_thread_id = 0x30,
         .calls = { .instruction = syscall,
@@ -110,7 +119,7 @@ const struct gate_cpu *gate_host_cpu(void)
                    .result = "rax",
                    .arguments = { "rdi", "rsi", "rdx", "r10", "r8", "r9" },
                    .clobbered = { "rcx", "r11" },
-                   .red_zone = 128,
+                   .red_zone = MACHINE_RED_ZONE,
                    .mmap = 9,
                    .madvise = 28,
                    .close = 3,

@@ -20,8 +20,10 @@ index:
     .long slow_entry - index
     .long framed_start - index
     .long framed_end - index
-    .long 0
-    .long count_site - index, count_thread - index, count_end - index
+    .long call_return - index
+    .long count_site - index, count_thread - index, count_return - index, count_end - index
+    .long bytes_site - index, bytes_thread - index, bytes_return - index, bytes_end - index
+    .long release_site - index, 0, 0, release_end - index
 
 /* A stub is a struct gate_site and then this code, which runs on into the function's displaced
  * instructions. SITE is the label of the former. */
@@ -86,10 +88,34 @@ index:
     lea DEPTH(%rsp), %rsp
 .endm
 
+    /* If the slow path has called the function itself, its results are in the frame. */
+.macro call_slow_or_return site, return, pass
+    call_slow \site
+    test %al, %al
+    jz \pass
+    close_stub
+\return:
+    ret
+.endm
+
+/* Load the argument whose offset is at PLACE into REGISTER. */
+.macro argument place, register
+    movzwq \place(%rip), \register
+    mov (%rsp,\register), \register
+.endm
+
+.macro save_arguments
+    mov %rdi, RDI(%rsp)
+    mov %rsi, RSI(%rsp)
+    mov %r8, R(8)(%rsp)
+    mov %r9, R(9)(%rsp)
+.endm
+
+/* Samples hits, by a stride or at random. */
     .section .rodata
     open_stub count_site, 3f
     count count_site, count_thread, 2f
-    cmpb $0, count_site+GATE_SITE_ANNOUNCEMENT(%rip)
+    cmpb $0, count_site+GATE_SITE_IS_ALWAYS_SLOW(%rip)
     jne 2f
     cmpq $0, GATE_SHARED_EVERY(%rax)
     je 1f
@@ -106,9 +132,58 @@ index:
     mulq GATE_FRAME_MEAN(%rsp)
     test %rdx, %rdx
     jnz 3f
-2:  call_slow count_site
+2:  call_slow_or_return count_site, count_return, 3f
 3:  close_stub
 count_end:
+
+/* Samples bytes: role_lane() and role_may_sample(). */
+    open_stub bytes_site, 3f
+    save_arguments
+    count bytes_site, bytes_thread, 2f
+    draw
+    mov %rax, GATE_FRAME_MEAN(%rsp)
+    argument bytes_site+GATE_SITE_SIZE_PLACE, %rcx
+    cmpw $0, bytes_site+GATE_SITE_COUNT_PLACE(%rip)
+    je 1f
+    argument bytes_site+GATE_SITE_COUNT_PLACE, %rax
+    mul %rcx
+    jo 2f
+    mov %rax, %rcx
+1:  mov DEPTH(%rsp), %rax
+    cmp bytes_site+GATE_SITE_CALL_RETURN(%rip), %rax
+    je 2f
+    mov %rcx, %rdx
+    or $1, %rdx
+    bsr %rdx, %rdx
+    shl $6, %rax
+    add %rdx, %rax
+    movabs $DRAW_STEP, %rdx
+    imul %rdx, %rax
+    shr $(64 - ROLE_LANE_BITS), %rax
+    shl $4, %rax
+    add bytes_site+GATE_SITE_LANE(%rip), %rax
+    add GATE_FRAME_SHARED(%rsp), %rax
+    mov (%rax), %rax
+    mulq GATE_FRAME_MEAN(%rsp)
+    cmp %rcx, %rdx
+    ja 3f
+2:  call_slow_or_return bytes_site, bytes_return, 3f
+3:  close_stub
+bytes_end:
+
+/* Looks a released block up in table_filter(). */
+    open_stub release_site, 3f
+    save_arguments
+    argument release_site+GATE_SITE_POINTER_PLACE, %rcx
+    movabs $DRAW_STEP, %rdx
+    imul %rdx, %rcx
+    shr $(64 - TABLE_FILTER_BITS), %rcx
+    add release_site+GATE_SITE_LANE(%rip), %rax
+    cmpw $0, (%rax,%rcx,2)
+    je 3f
+    call_slow release_site
+3:  close_stub
+release_end:
 
 .macro move_scratch direction
     \direction RSI, %rsi
@@ -151,8 +226,41 @@ framed_start:
     and $-16, %rsp
     mov %rbx, %rdi
     call gate_hit
+    test %al, %al
+    jnz call_function
+leave_slow:
     move_scratch load
     lea -8(%rbx), %rsp
     jmp slow_exit
+
+/* An ordinary call, so no return address is rewritten and a shadow stack stays in step. Every
+ * register goes in as it came, and the scratch ones come out as the function left them. */
+call_function:
+    mov GATE_FRAME_STACK_ARGUMENTS(%rbx), %rcx
+    test $1, %cl
+    jz 1f
+    push %rcx
+1:  jrcxz 2f
+    push DEPTH(%rbx,%rcx,8)
+    dec %rcx
+    jmp 1b
+2:  move_scratch load
+    load RAX, %rax
+    load RDX, %rdx
+    load RCX, %rcx
+    call *GATE_FRAME_CALLEE(%rbx)
+call_return:
+    .irp register, rax, rdx, rcx, rsi, rdi, r8, r9, r10, r11, r11
+    push %\register
+    .endr
+    mov %rbx, %rdi
+    mov %rax, %rsi
+    call gate_return
+    test %al, %al
+    jz leave_slow
+    .irp offset, R(11), R(11), R(10), R(9), R(8), RDI, RSI, RCX, RDX, RAX
+    pop \offset(%rbx)
+    .endr
+    jmp leave_slow
 
     .section .note.GNU-stack, "", @progbits

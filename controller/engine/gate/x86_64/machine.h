@@ -9,6 +9,33 @@
 #define MACHINE_SIGPROCMASK 14
 #define MACHINE_FUTEX 202
 #define MACHINE_STACK_POINTER 7
+#define MACHINE_FRAME_REGISTER 3 /* points at the gate's frame throughout a call that it makes */
+#define MACHINE_ARGUMENTS 6
+#define MACHINE_RED_ZONE 128
+
+/* Registers have their DWARF numbers, and are as they were at a function's entry. */
+static inline unsigned machine_argument_register(unsigned position)
+{
+    return 0x9821450U >> (4 * position) & 15; /* rdi, rsi, rdx, rcx, r8, r9 */
+}
+
+static inline const uint64_t *machine_stack_arguments(const uint64_t *registers)
+{
+    return (const uint64_t *)registers[MACHINE_STACK_POINTER] +
+           1; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline uint64_t machine_return_address(const uint64_t *registers)
+{
+    return machine_stack_arguments(registers)[-1];
+}
+
+static inline void machine_swap_arguments(uint64_t *registers)
+{
+    uint64_t first = registers[machine_argument_register(1)];
+    registers[machine_argument_register(1)] = registers[machine_argument_register(2)];
+    registers[machine_argument_register(2)] = first;
+}
 
 /* Words of the ucontext that the kernel pushes for a signal, at a multiple of 16. */
 enum machine_context {

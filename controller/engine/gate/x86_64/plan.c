@@ -35,6 +35,16 @@ static const char *check_movable(const struct instruction *instruction, uint8_t 
     return is_call && left > 0 ? "starts with a call that returns into its first bytes" : NULL;
 }
 
+static bool is_linkage_stub(struct module *module, uint64_t address)
+{
+    const uint8_t *marker = module_bytes(module, address, sizeof endbr64);
+    if (marker && memcmp(marker, endbr64, sizeof endbr64) == 0)
+        address += sizeof endbr64;
+    struct instruction instruction;
+    return decode_at(module, address, &instruction) && instruction.flow == FLOW_INDIRECT_JUMP &&
+           instruction.target;
+}
+
 static const char *displace(struct entry_plan *plan, uint64_t end)
 {
     const uint8_t *marker = module_bytes(plan->module, plan->function, sizeof endbr64);
@@ -63,7 +73,15 @@ static const char *displace(struct entry_plan *plan, uint64_t end)
             return refusal;
         has_left = instruction.flow == FLOW_RETURN || instruction.flow == FLOW_JUMP ||
                    instruction.flow == FLOW_INDIRECT_JUMP;
-        may_pad |= at == plan->place && instruction.flow == FLOW_JUMP;
+        if (at == plan->place && instruction.flow == FLOW_JUMP) {
+            may_pad = true;
+            plan->forwards_to = is_linkage_stub(plan->module, instruction.target)
+                                    ? FORWARDS_BY_NAME
+                                    : instruction.target;
+        } else if (at == plan->place && instruction.flow == FLOW_INDIRECT_JUMP &&
+                   instruction.target) {
+            plan->forwards_to = FORWARDS_BY_NAME;
+        }
     }
     return NULL;
 }
@@ -193,8 +211,8 @@ void x86_64_plan(struct entry_plan *const *plans, size_t count, const struct mem
     for (size_t i = 0; i < count; i++) {
         struct entry_plan *plan = plans[i];
         plan->refusal = plan_one(plan, memory, bias);
-        /* A branch to the jump itself, past an endbr64, is harmless. */
-        for (uint64_t at = plan->place + 1; !plan->refusal && is_inside(plan, at); at++) {
+        /* Past an endbr64, even a branch to the jump itself would be counted as a call. */
+        for (uint64_t at = plan->function + 1; !plan->refusal && is_inside(plan, at); at++) {
             map_put(&insides, at, i);
             low = at < low ? at : low;
             high = at > high ? at : high;

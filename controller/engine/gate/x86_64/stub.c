@@ -1,14 +1,17 @@
 /* Building a site's stub: a copy of the template, then the displaced instructions, made to act as
  * they did where they were. */
 #include "engine/gate/x86_64/decode.h"
+#include "engine/gate/x86_64/machine.h"
 #include "engine/gate/x86_64/x86_64.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #define HAS_FSGSBASE 2 /* in AT_HWCAP2, from Linux 5.9 */
 #define MODRM_OPERATION 0x38
 #define MODRM_JUMP 0x20
+#define MOST_RELOCATED 64 /* two branches, a call and the jump back */
 
 struct writer {
     uint8_t *bytes;
@@ -77,12 +80,36 @@ static void relocate(struct writer *writer, const uint8_t *bytes, uint64_t addre
     }
 }
 
-static void put_template(struct writer *writer, const struct stub_request *request)
+static uint16_t place_of(unsigned position)
 {
-    const struct stub_template *template = &x86_64_index()->count;
-    put(writer, x86_64_blob + template->site, template->end - template->site);
+    if (position <= MACHINE_ARGUMENTS)
+        return (uint16_t)(position ? 8 * machine_argument_register(position) : 0);
+    return (uint16_t)(GATE_FRAME_SIZE + MACHINE_RED_ZONE + 8 * (position - MACHINE_ARGUMENTS));
+}
+
+static const struct stub_template *choose_template(const struct gate_site *site)
+{
+    const struct blob_index *index = x86_64_index();
+    if (site->is_always_slow || site->role.kind == ROLE_COUNT)
+        return &index->count;
+    return site->role.kind == ROLE_RELEASE ? &index->release : &index->bytes;
+}
+
+static void put_template(struct writer *writer, const struct stub_request *request,
+                         struct stub *stub)
+{
     struct gate_site site = request->site;
+    const struct stub_template *template = choose_template(&site);
+    assert(template->end - template->site + MOST_RELOCATED <= GATE_STUB_SIZE);
+    put(writer, x86_64_blob + template->site, template->end - template->site);
     site.entry = request->blob + x86_64_index()->slow_entry;
+    site.call_return = request->blob + x86_64_index()->call_return;
+    site.size_place = place_of(site.role.size_at);
+    site.count_place = place_of(site.role.count_at);
+    site.pointer_place = place_of(site.role.pointer_at);
+    if (!site.callee)
+        site.callee = writer->address + writer->used;
+    stub->returns_at = template->ret ? writer->address + (template->ret - template->site) : 0;
     memcpy(writer->bytes, &site, sizeof site);
     /* Any other way to the thread pointer can fault. Without it all threads share one counter. */
     if (template->thread && !(getauxval(AT_HWCAP2) & HAS_FSGSBASE))
@@ -96,7 +123,7 @@ const char *x86_64_build(const struct stub_request *request, struct stub *stub)
     uint64_t place = plan->place + request->bias;
     *stub = (struct stub){ 0 };
     struct writer writer = { .bytes = stub->bytes, .address = request->address };
-    put_template(&writer, request);
+    put_template(&writer, request, stub);
     struct instruction instruction;
     for (size_t at = 0; at < plan->length; at += instruction.length) {
         if (!decode(plan->original + at, plan->length - at, place + at, &instruction))
@@ -107,6 +134,7 @@ const char *x86_64_build(const struct stub_request *request, struct stub *stub)
         stub->moved[at] = writer.address + writer.used;
         relocate(&writer, plan->original + at, place + at, &instruction);
     }
+    stub->moved[plan->length] = writer.address + writer.used;
     put_jump(&writer, place + plan->length);
 
     struct writer entry = { .bytes = stub->jump, .address = place };

@@ -6,18 +6,18 @@
 
 #define JUMP_SIZE 5
 
-/* Offsets in the blob, of a stub's site, of the instruction that reads the thread pointer, and of
- * its end. */
+/* Offsets in the blob: of a stub's site, of the instruction that reads the thread pointer, of the
+ * one that returns in the function's place, and of its end. The middle two may be 0. */
 struct stub_template {
-    uint32_t site, thread, end;
+    uint32_t site, thread, ret, end;
 };
 
 /* The start of the blob, as entry.S lays it out. */
 struct blob_index {
     uint32_t slow_entry;
     uint32_t framed_start, framed_end; /* between these, rbx points at the struct gate_frame */
-    uint32_t spare;
-    struct stub_template count;
+    uint32_t call_return;
+    struct stub_template count, bytes, release;
 };
 
 extern const uint8_t x86_64_blob[];
