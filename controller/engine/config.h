@@ -35,6 +35,10 @@ struct engine_config {
     bool has_sample_bytes; /* otherwise the rate adapts */
     uint64_t sample_bytes;
 
+    bool follow_forks;
+    const char *remote;                            /* --remote, or NULL */
+    const char *executable, *sysroot, *solib_path; /* with it; each may be NULL */
+
     size_t max_depth;
     const char *gdb_path; /* "gdb" by default */
     bool verbose;
