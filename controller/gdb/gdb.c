@@ -274,6 +274,11 @@ void gdb_commit(struct gdb *gdb)
     gdb->setup.cancel_fd = -1;
 }
 
+void gdb_retarget(struct gdb *gdb, pid_t target)
+{
+    gdb->setup.target = target;
+}
+
 bool gdb_is_broken(const struct gdb *gdb)
 {
     return gdb->is_broken;

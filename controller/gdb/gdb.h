@@ -24,6 +24,9 @@ bool gdb_destroy(struct gdb *gdb);
 /* The target is about to be touched: from here on every command runs to its end. */
 void gdb_commit(struct gdb *gdb);
 
+/* A detached gdb is to serve another process, or, with 0, none. */
+void gdb_retarget(struct gdb *gdb, pid_t target);
+
 /* Whether gdb has died or hung, so that no command will succeed. */
 bool gdb_is_broken(const struct gdb *gdb);
 
