@@ -20,19 +20,24 @@ void explain_start(const struct session *session)
 {
     const struct engine_config *config = session->setup.config;
     struct buffer line = { 0 };
-    for (size_t i = 0; i < session->probes.count; i++) {
-        const struct probe *probe = &session->probes.items[i];
+    for (size_t i = 0; i < session->root->probes.count; i++) {
+        const struct probe *probe = &session->root->probes.items[i];
         buffer_printf(&line, "%s%s", i ? ", " : "", probe->what);
-        if (!probe->was_found)
+        if (!session->totals.probes[i].was_found)
             buffer_printf(&line, " (waiting for it to be loaded)");
-        else if (session->probes.follows_heap)
+        else if (session->root->probes.follows_heap)
             buffer_printf(&line, " (%s)",
-                          session->probes.allocator ? session->probes.allocator : "unknown");
+                          session->root->probes.allocator ? session->root->probes.allocator
+                                                          : "unknown");
         else if (probe->sites.count > 1)
             buffer_printf(&line, " (%zu functions)", probe->sites.count);
     }
-    buffer_printf(&line, " in process %d with the %s engine, ", (int)session->process.pid,
-                  session->engine->ops->name);
+    if (config->remote)
+        buffer_printf(&line, " on %s", config->remote);
+    else
+        buffer_printf(&line, " in process %d%s", (int)session->setup.pid,
+                      config->follow_forks ? " and its children" : "");
+    buffer_printf(&line, " with the %s engine, ", session->root->engine->ops->name);
     char size[TEXT_NUMBER_SIZE];
     if (config_is_automatic(config))
         buffer_printf(&line, "at an automatic rate");
@@ -48,16 +53,6 @@ void explain_start(const struct session *session)
     message("sampling %s%s", line.data,
             config_follows_blocks(config) ? "; only blocks allocated from now on are seen" : "");
     buffer_clear(&line);
-}
-
-static uint64_t most_hits(const struct session *session, const struct probe *probe)
-{
-    uint64_t most = 0;
-    struct map_entry entry;
-    for (size_t cursor = 0; map_next(&probe->sites, &cursor, &entry);)
-        if (session->probes.sites[entry.key].hits > most)
-            most = session->probes.sites[entry.key].hits;
-    return most;
 }
 
 /* The power of ten that would have given about a hundred samples. */
@@ -85,26 +80,27 @@ static void explain_blocks(const struct session *session)
             config->free_count
                 ? "no sampled block was released; if that is unexpected, check --free and its ptr="
                 : "without --free no release is seen, so every block counts as live");
-    if (session->host.overflowed)
+    if (session->totals.overflowed)
         message("the table of live blocks was full, so %s were not followed; raise --sample-bytes",
-                text_count(count, session->host.overflowed));
+                text_count(count, session->totals.overflowed));
 }
 
 static void explain_probe(const struct session *session, size_t index)
 {
     const struct engine_config *config = session->setup.config;
-    const struct probe *probe = &session->probes.items[index];
-    uint64_t hits = probes_hits(&session->probes, index);
-    uint64_t most = most_hits(session, probe);
+    const struct probe *probe = &session->root->probes.items[index];
+    const struct probe_totals *totals = &session->totals.probes[index];
+    uint64_t hits = totals->hits;
+    uint64_t most = totals->most_hits;
     struct error missing;
-    if (!probes_check_found(&session->probes, index, session->host.space, &missing))
+    if (!totals->was_found &&
+        !probes_check_found(&session->root->probes, index, session->root->host.space, &missing))
         message("no hits: %s", missing.message);
-    else if (index >= session->probes.counted)
+    else if (index >= session->root->probes.counted)
         return;
-    else if (!hits && session->probes.follows_heap)
+    else if (!hits && session->root->probes.follows_heap)
         message("no hits: the target did not call its allocator; if it has a pool of its own, name "
-                "that with "
-                "--alloc and --free, or try --mmap");
+                "that with --alloc and --free, or try --mmap");
     else if (hits && config_samples_bytes(config))
         explain_bytes(session, index);
     else if (!hits && config->condition)
@@ -123,13 +119,13 @@ static void explain_probe(const struct session *session, size_t index)
 void explain_result(const struct session *session)
 {
     const struct engine_config *config = session->setup.config;
-    for (size_t i = 0; i < session->probes.count; i++)
+    for (size_t i = 0; i < session->root->probes.count; i++)
         explain_probe(session, i);
     explain_blocks(session);
     char lost[TEXT_NUMBER_SIZE];
-    if (session->host.lost > session->host.overflowed)
+    if (session->totals.lost > session->totals.overflowed)
         message("lost %s sample%s that bpsample could not read in time, so the weights are too low",
-                text_count(lost, session->host.lost), text_plural(session->host.lost));
+                text_count(lost, session->totals.lost), text_plural(session->totals.lost));
     if (config->every > 1 && !config->jitter && session->samples >= TELLING_SAMPLES &&
         profile_distinct_stacks(recorder_profile(session->recorder)) == 1)
         message("every sample has the same stack; a fixed -n can lock on to a periodic program, "
@@ -141,7 +137,7 @@ void explain_closing(const struct session *session, const struct options *option
     char hits[TEXT_NUMBER_SIZE];
     char samples[TEXT_NUMBER_SIZE];
     char time[TEXT_NUMBER_SIZE];
-    uint64_t total = probes_total_hits(&session->probes);
+    uint64_t total = session->totals.hits;
     message("recorded %s sample%s of %s hit%s over %s in %s", text_count(samples, session->samples),
             text_plural(session->samples), text_count(hits, total), text_plural(total),
             text_duration(time, session->ended_at - session->began_at),

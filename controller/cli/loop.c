@@ -85,9 +85,9 @@ static void begin(struct loop *loop)
 static void show_progress(struct loop *loop, uint64_t now)
 {
     struct session *session = loop->session;
-    struct progress state = { .elapsed = now - session->began_at, .hits = session_count(session) };
-    state.samples = session->samples;
-    state.lost = session->host.lost;
+    const struct totals *totals = session_count(session);
+    struct progress state = { now - session->began_at, totals->hits, session->samples,
+                              totals->lost };
     progress_draw(&state, &loop->shown);
     loop->shown = state;
     loop->progress_at = now + PROGRESS_PERIOD;
@@ -97,15 +97,15 @@ static void show_progress(struct loop *loop, uint64_t now)
 static bool watch_cost(struct loop *loop, uint64_t now)
 {
     struct session *session = loop->session;
-    uint64_t hits = session_count(session);
+    uint64_t hits = session_count(session)->hits;
     uint64_t period = now - loop->cost_since;
     /* With --if the hits that cost are not the ones that count. */
     bool is_hit = hits - loop->cost_hits >= COST_LEAST_HITS || session->setup.config->condition;
-    bool is_costly = is_hit && session->host.trapped_time - loop->cost_trapped > period / 2;
+    bool is_costly = is_hit && session->totals.trapped_time - loop->cost_trapped > period / 2;
     loop->costly_time = is_costly ? loop->costly_time + period : 0;
     loop->cost_since = now;
     loop->cost_hits = hits;
-    loop->cost_trapped = session->host.trapped_time;
+    loop->cost_trapped = session->totals.trapped_time;
     loop->cost_at = now + COST_PERIOD;
     if (is_costly && !loop->has_warned_of_cost) {
         loop->has_warned_of_cost = true;
@@ -117,13 +117,14 @@ static bool watch_cost(struct loop *loop, uint64_t now)
            session->setup.launch;
 }
 
-static uint64_t earliest(const struct loop *loop, uint64_t engine_at)
+static uint64_t earliest(const struct loop *loop)
 {
     const uint64_t times[] = { loop->end_at, loop->interval_at, loop->progress_at, loop->cost_at };
+    uint64_t first = NEVER;
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        if (times[i] < engine_at)
-            engine_at = times[i];
-    return engine_at;
+        if (times[i] < first)
+            first = times[i];
+    return first;
 }
 
 static void close_intervals(struct loop *loop, uint64_t now, bool is_snapshot)
@@ -158,11 +159,9 @@ enum recorder_end loop_run(struct session *session, const struct options *option
         if (now >= loop.cost_at && !watch_cost(&loop, now))
             return RECORDER_END_COST;
 
-        struct pollfd fds[] = { { .fd = signals->stop_fd, .events = POLLIN },
-                                { .fd = signals->snapshot_fd, .events = POLLIN },
-                                { .events = POLLIN } };
-        uint64_t deadline = earliest(&loop, session_next(session, &fds[2].fd));
-        poll(fds, COUNT_OF(fds), clock_timeout(deadline));
+        struct pollfd fds[SESSION_OWN_FDS] = { { .fd = signals->stop_fd, .events = POLLIN },
+                                               { .fd = signals->snapshot_fd, .events = POLLIN } };
+        session_wait(session, fds, earliest(&loop));
         if (fds[0].revents && loop_take_stop(signals, stop))
             return RECORDER_END_SIGNAL;
         struct signalfd_siginfo info;

@@ -139,6 +139,8 @@ static bool record(struct take *take, struct error *err)
         .warn = warn,
         .log = options->sampling.verbose ? log_conversation : NULL
     };
+    if (options->sampling.remote)
+        setup.engine = &remote_engine;
     struct session *session = session_create(&setup, err);
     bool ok = session && conduct(take, session, err);
     session_destroy(session);

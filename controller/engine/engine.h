@@ -11,9 +11,10 @@
 struct sample {
     size_t site;
     const struct callstack *stack;
-    pid_t thread;  /* 0 if unknown */
-    bool is_held;  /* the thread is waiting, so /proc shows it as it was at the hit */
-    uint64_t mean; /* the gap under which it was drawn, in hits or in bytes */
+    pid_t thread;            /* 0 if unknown */
+    const char *thread_name; /* NULL if /proc knows it */
+    bool is_held;            /* the thread is waiting, so /proc shows it as it was at the hit */
+    uint64_t mean;           /* the gap under which it was drawn, in hits or in bytes */
 
     /* Of a block or mapping. With a size, WORD is the uniform draw, for the exact cut. */
     uint64_t address, size, word;
@@ -33,6 +34,8 @@ struct engine_host {
     uint64_t seed;
     struct process *process;
     struct launch *launch; /* NULL if attached */
+    bool is_child;         /* of a process that is followed */
+    struct gdb **idle_gdb; /* a detached gdb that the gates of a session take in turns */
     struct space *space;
     struct probes *probes;
     int cancel_fd; /* readable once the user wants to stop */
@@ -42,6 +45,7 @@ struct engine_host {
     void (*on_release)(void *context, const struct release *release);
     void (*on_unseen_releases)(void *context, const struct sieve *sieve); /* NULL after exec */
     bool (*has_block)(void *context, uint64_t address);
+    void (*on_fork)(void *context, pid_t child); /* it waits for gate_release_child() */
     void (*on_warning)(void *context, const char *text);
     void (*log)(const char *direction, const char *line); /* NULL unless -v */
 
@@ -90,6 +94,10 @@ struct engine {
 
 extern const struct engine_ops breakpoint_engine;
 extern const struct engine_ops gate_engine;
+extern const struct engine_ops remote_engine;
+
+/* Let a child go on that its parent's gate holds back. Returns whether it was being held. */
+bool gate_release_child(pid_t pid);
 
 /* Fail if a living bpsample has a gate in the process. */
 bool gate_check_vacant(const struct process *process, struct error *err);

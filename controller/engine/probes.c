@@ -216,15 +216,6 @@ bool probes_check_found(const struct probes *probes, size_t index, struct space 
     return false;
 }
 
-uint64_t probes_hits(const struct probes *probes, size_t index)
-{
-    uint64_t hits = 0;
-    struct map_entry entry;
-    for (size_t cursor = 0; map_next(&probes->items[index].sites, &cursor, &entry);)
-        hits += probes->sites[entry.key].hits;
-    return hits;
-}
-
 uint64_t probes_total_hits(const struct probes *probes)
 {
     uint64_t hits = 0;

@@ -58,7 +58,6 @@ void probes_unload(struct probes *probes);
 bool probes_check_found(const struct probes *probes, size_t index, struct space *space,
                         struct error *err);
 
-uint64_t probes_hits(const struct probes *probes, size_t index);
 uint64_t probes_total_hits(const struct probes *probes);
 
 #endif

@@ -1,9 +1,11 @@
 #include "session/events.h"
 
+#include "base/alloc.h"
 #include "base/clock.h"
 #include "session/session.h"
 
 #include <math.h>
+#include <string.h>
 
 /* How many calls or blocks the sample stands for; 0 if it does not make the exact cut. */
 static double weigh(const struct session *session, const struct sample *sample)
@@ -16,30 +18,45 @@ static double weigh(const struct session *session, const struct sample *sample)
     return chance == 1 || ldexp((double)sample->word, -64) < chance ? 1 / chance : 0;
 }
 
-static bool is_wanted(struct session *session, const struct sample *sample)
+static bool is_wanted(struct subject *subject, const struct sample *sample)
 {
-    enum role_kind kind = session->probes.sites[sample->site].role.kind;
+    enum role_kind kind = subject->probes.sites[sample->site].role.kind;
     if (kind == ROLE_COUNT)
         return true;
     if (kind == ROLE_REMAP)
-        return ledger_take_remap(session->ledger, sample->ticket);
-    return !nesting_is_inner(&session->nesting, &session->probes, sample->site, sample->stack);
+        return ledger_take_remap(subject->ledger, sample->ticket);
+    return !nesting_is_inner(&subject->nesting, &subject->probes, sample->site, sample->stack);
+}
+
+static const char *keep_name(struct session *session, const char *name)
+{
+    uint64_t key = map_hash_bytes(name, strlen(name));
+    uint64_t copy;
+    if (!map_get(&session->leaves, key, &copy))
+        map_put(&session->leaves, key, copy = (uintptr_t)alloc_string(name));
+    return (const char *)(uintptr_t)copy; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 void events_sample(void *context, const struct sample *sample)
 {
-    struct session *session = context;
-    const struct site *site = &session->probes.sites[sample->site];
+    struct subject *subject = context;
+    struct session *session = subject->session;
+    const struct site *site = &subject->probes.sites[sample->site];
     double weight = weigh(session, sample);
-    if (weight == 0 || !is_wanted(session, sample))
+    if (weight == 0 || !is_wanted(subject, sample))
         return;
     struct recorder_thread thread = {
-        .pid = (int)session->process.pid,
-        .process_name = thread_names_process(&session->names, sample->is_held),
-        .thread_name = thread_names_get(&session->names, sample->thread, sample->is_held),
+        .pid = (int)subject->process.pid,
+        .process_name = !subject->process.pid
+                            ? "[remote]"
+                            : thread_names_process(&subject->names, sample->is_held),
+        .thread_name = sample->thread_name
+                           ? sample->thread_name
+                           : thread_names_get(&subject->names, sample->thread, sample->is_held),
     };
-    uint32_t stack = collector_stack(session->collector, sample->stack,
-                                     site->is_start ? site->name : NULL, &thread);
+    uint32_t stack =
+        collector_stack(session->collector, sample->stack,
+                        site->is_start ? keep_name(session, site->name) : NULL, &thread);
     session->samples++;
     if (site->role.kind == ROLE_COUNT) {
         collector_call(session->collector, stack, weight);
@@ -51,24 +68,37 @@ void events_sample(void *context, const struct sample *sample)
                                     .weight = weight,
                                     .stack = stack };
     (site->role.kind == ROLE_ALLOCATE ? ledger_add_block : ledger_add_mapping)(
-        session->ledger, sample->address, &block);
+        subject->ledger, sample->address, &block);
 }
 
 void events_release(void *context, const struct release *release)
 {
-    struct session *session = context;
+    struct subject *subject = context;
+    struct session *session = subject->session;
     session->releases++;
-    ledger_release(session->ledger, release);
+    ledger_release(subject->ledger, release);
 }
 
 void events_unseen_releases(void *context, const struct sieve *sieve)
 {
-    const struct session *session = context;
-    ledger_sift(session->ledger, sieve);
+    const struct subject *subject = context;
+    ledger_sift(subject->ledger, sieve);
 }
 
 bool events_has_block(void *context, uint64_t address)
 {
-    const struct session *session = context;
-    return ledger_has_block(session->ledger, address);
+    const struct subject *subject = context;
+    return ledger_has_block(subject->ledger, address);
+}
+
+void events_fork(void *context, pid_t child)
+{
+    const struct subject *subject = context;
+    pids_add(&subject->session->brood.newborn, child);
+}
+
+void events_warning(void *context, const char *text)
+{
+    const struct subject *subject = context;
+    session_warn(subject->session, text);
 }

@@ -1,17 +1,16 @@
-/* One recording: joins a target, an engine, a collector and an output. It prints nothing. */
+/* One recording: joins the sampled processes, a collector and an output. It prints nothing. */
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
-#include "engine/engine.h"
-#include "engine/nesting.h"
+#include "session/brood.h"
 #include "session/collector.h"
-#include "session/ledger.h"
 #include "session/output.h"
-#include "target/names.h"
+
+#include <poll.h>
 
 struct session_setup {
     const struct engine_config *config;
-    pid_t pid;
+    pid_t pid;             /* 0 for a remote target */
     struct launch *launch; /* NULL if attached */
     char *const *command;  /* likewise */
     const struct engine_ops *engine;
@@ -23,41 +22,46 @@ struct session_setup {
     void (*log)(const char *direction, const char *line);
 };
 
-/* Callers read these members and change none. */
+/* Code outside session/ reads these members and changes none. */
 struct session {
     struct session_setup setup;
-    struct process process;
     struct catalogue *catalogue;
-    struct probes probes;
-    struct engine_host host;
-    struct engine *engine;
+    uint64_t seed, subjects_made;
+    struct gdb *idle_gdb;
+    struct subject *root;
+    struct brood brood;
     bool has_fallen_back;
-    struct thread_names names;
 
     struct output output;
     struct recorder *recorder;
     struct collector *collector;
-    struct ledger *ledger;
-    struct nesting nesting;
     const char *allocator; /* as last recorded */
+    struct map leaves;     /* copies of the sites' names, which the collector needs for longer */
 
     bool has_begun; /* sampling has, and so the output is committed */
     uint64_t began_at;
     uint64_t ended_at; /* 0 until session_stop() */
     uint64_t samples, releases;
+    struct totals totals;  /* as of the last session_count() */
+    struct totals retired; /* of the children that have gone */
 };
 
 /* Check everything that can be checked without touching the target. NULL on failure. */
 struct session *session_create(const struct session_setup *setup, struct error *err);
 void session_destroy(struct session *session);
 
-/* As in struct engine_ops; these never return ENGINE_UNSUITABLE. */
+/* As in struct engine_ops; these never return ENGINE_UNSUITABLE. The target has ended when every
+ * process that is followed has. */
 enum engine_state session_start(struct session *session, struct error *err);
-uint64_t session_next(const struct session *session, int *fd);
 enum engine_state session_step(struct session *session, struct error *err);
 
-/* Bring the hits up to date, and return their total. */
-uint64_t session_count(struct session *session);
+#define SESSION_OWN_FDS 2
+
+/* Wait until there is a step to take, one of the caller's OWN descriptors is ready, or DEADLINE. */
+void session_wait(struct session *session, struct pollfd own[SESSION_OWN_FDS], uint64_t deadline);
+
+/* Bring the totals up to date. */
+const struct totals *session_count(struct session *session);
 
 void session_close_interval(struct session *session);
 

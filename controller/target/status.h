@@ -34,6 +34,8 @@ static inline bool status_has_signal(uint64_t set, int number)
 }
 
 enum stat_field {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
     STAT_USER_TICKS = 14,
     STAT_SYSTEM_TICKS = 15,
     STAT_START_TIME = 22,

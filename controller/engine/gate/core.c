@@ -113,6 +113,29 @@ bool gate_check_vacant(const struct process *process, struct error *err)
     return ok;
 }
 
+bool gate_release_child(pid_t pid)
+{
+    struct process process;
+    struct maps maps = { 0 };
+    struct cores cores = { 0 };
+    struct error ignored;
+    if (process_open(&process, pid, &ignored) && maps_read(&maps, process.task, &ignored))
+        cores_find(&cores, &maps, &process.memory);
+    uint32_t was_waiting = 0;
+    for (size_t i = 0; i < cores.count; i++) {
+        const uint32_t go = 1;
+        uint64_t page = cores.items[i].address;
+        if (!was_waiting)
+            memory_read(&process.memory, page + offsetof(struct gate_switch, is_waiting),
+                        &was_waiting, sizeof was_waiting);
+        process_write(&process, page + offsetof(struct gate_switch, may_go), &go, sizeof go);
+    }
+    cores_clear(&cores);
+    maps_clear(&maps);
+    process_close(&process);
+    return was_waiting;
+}
+
 struct core *cores_usable(const struct cores *cores, const struct gate_cpu *cpu)
 {
     uint64_t hash = map_hash_bytes(cpu->blob, *cpu->blob_size);

@@ -1,6 +1,6 @@
 /* The part of a gate that stays in the target from run to run, and the directory that describes it.
  *
- *   switch page   private, writable, wiped in a forked child: the shared area's address, or 0
+ *   switch page   a struct gate_switch
  *   header        these three are read-only and executable, so only a debugger can change them
  *   blob
  *   entries

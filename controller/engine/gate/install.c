@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 bool install_survey(struct installation *job, struct error *err)
 {
@@ -69,6 +70,9 @@ bool install_remove(struct installation *job, struct error *err)
 static bool is_slow_path_busy(const struct installation *job, const struct hazards *hazards)
 {
     struct map_entry entry;
+    /* The only thread of a child that was just forked is there to wait for us. */
+    if (job->patches->host->is_child && hazards->running.count == 1 && !job->was_on)
+        return false;
     for (size_t cursor = 0; job->core && map_next(&hazards->running, &cursor, &entry);)
         if (entry.key - job->core->address < CORE_ENTRIES)
             return true;
@@ -163,6 +167,13 @@ static enum install_result install(struct installation *job, struct hazards *haz
     const struct process *process = job->patches->host->process;
     if (!install_survey(job, err) || !cores_check_vacant(&job->cores, process, err))
         return INSTALL_FAILED;
+    job->was_on = job->core && job->core->is_on;
+    /* Two processes can share their memory, and then one gate counts for both. */
+    if (job->was_on && !job->channel && job->core->header.owner.pid == (uint64_t)getpid() &&
+        job->patches->host->is_child) {
+        error_set(err, "it shares its memory with its parent");
+        return INSTALL_FAILED;
+    }
     restore_entries(job);
     if (!script_run(&job->script, job->gdb, err))
         return INSTALL_FAILED;

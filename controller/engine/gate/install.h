@@ -22,6 +22,7 @@ struct installation {
     struct maps maps;
     struct cores cores;
     struct core *core; /* the usable one, or NULL */
+    bool was_on;       /* when the target stopped */
     struct script script;
 };
 

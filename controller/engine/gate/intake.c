@@ -4,6 +4,7 @@
 #include "engine/gate/sift.h"
 #include "engine/gate/walk.h"
 #include "engine/pace.h"
+#include "target/children.h"
 #include "target/status.h"
 
 #include <stdlib.h>
@@ -148,6 +149,19 @@ static void deliver_release(const struct intake *intake, const struct gate_recor
         intake->host->on_release(intake->host->context, &release);
 }
 
+/* The id comes from the target's memory, so the process must prove to be a child of the gate's. */
+static void deliver_child(const struct intake *intake, const struct gate_record *record)
+{
+    const struct engine_host *host = intake->host;
+    pid_t child = intake->is_in_namespace
+                      ? children_outer_id(host->process->pid, (pid_t)record->thread)
+                      : (pid_t)record->thread;
+    if (child > 0 && host->config->follow_forks &&
+        status_number(child, STAT_STACK_TOP) == intake->channel->settings.stack_top &&
+        status_number(child, STAT_START_TIME) >= host->process->start_time)
+        host->on_fork(host->context, child);
+}
+
 static size_t slots_in_use(const struct intake *intake)
 {
     size_t count = 0;
@@ -203,12 +217,14 @@ static void drain(struct intake *intake, bool is_last, struct announcement *anno
     *announcement = (struct announcement){ GATE_NOTHING, 0 };
     reader_look(&intake->reader);
     while (reader_next(&intake->reader, is_last, &record, &copy)) {
-        if (record.kind == GATE_MODULES || record.kind == GATE_EXEC || record.kind == GATE_EXIT) {
+        if (record.kind >= GATE_MODULES && record.kind <= GATE_FORK) {
             *announcement = (struct announcement){ record.kind, outer_id(intake, record.thread) };
             return;
         }
         if (record.kind == GATE_RELEASE)
             deliver_release(intake, &record);
+        else if (record.kind == GATE_CHILD)
+            deliver_child(intake, &record);
         else
             deliver(intake, &record, copy);
         if (record.is_held || intake->reader.position - intake->released >= RELEASE_STEP)

@@ -38,7 +38,7 @@ static void want_announcement(struct patches *patches, const struct loaded_modul
 }
 
 /* In the last module that defines it, which is the C library and not something that wraps it. */
-static void want_by_name(struct patches *patches, const char *name, enum gate_record_kind kind)
+static bool want_by_name(struct patches *patches, const char *name, enum gate_record_kind kind)
 {
     size_t count;
     const struct loaded_module *modules = space_modules(patches->host->space, &count);
@@ -49,9 +49,10 @@ static void want_by_name(struct patches *patches, const char *name, enum gate_re
         if (symbol && symbol->is_function && !symbol->is_ifunc &&
             (symbol->is_exported || home->is_executable)) {
             want_announcement(patches, home, symbol->address, kind);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 static void want_announcements(struct patches *patches)
@@ -62,8 +63,10 @@ static void want_announcements(struct patches *patches)
     if (home)
         want_announcement(patches, home, hook - home->bias, GATE_MODULES);
     /* A launched command is often a wrapper, such as env, and its first hits must not be missed. */
-    if (host->launch)
+    if (host->launch || host->config->follow_forks)
         want_by_name(patches, "execve", GATE_EXEC);
+    if (host->config->follow_forks && !want_by_name(patches, "_Fork", GATE_FORK))
+        want_by_name(patches, "fork", GATE_FORK);
     /* A static program picks its IFUNCs without a linker, but always before main. */
     if (host->launch && host->probes->awaits_ifunc)
         want_by_name(patches, "main", GATE_MODULES);

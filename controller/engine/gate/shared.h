@@ -55,16 +55,24 @@ enum gate_record_kind {
     GATE_NOTHING,
     GATE_SAMPLE,
     GATE_RELEASE,
+    GATE_CHILD,
     /* Announcements: the thread waits until the controller has dealt with them. */
     GATE_MODULES, /* the dynamic linker is changing them, or has */
     GATE_EXEC,
     GATE_EXIT,
+    GATE_FORK,
+};
+
+/* A private page that the kernel wipes in a forked child. */
+struct gate_switch {
+    struct gate_shared *shared;  /* NULL means "pass through" */
+    uint32_t is_waiting, may_go; /* a child, for a gate of its own */
 };
 
 /* The constant part of a stub, kept with its code where the target cannot overwrite it. */
 struct gate_site {
-    uint64_t switch_address; /* of the shared area's address; zero there means "pass through" */
-    uint64_t entry;          /* of the slow path */
+    uint64_t switch_address;
+    uint64_t entry; /* of the slow path */
     uint64_t function;
     uint64_t counter; /* the offset in the shared area of its counter in stripe 0 */
     uint64_t lane;    /* likewise, of its lane, or the first lane; for a release, of the filter */

@@ -37,8 +37,12 @@ void tracer_clear(struct tracer *tracer)
     tracer->is_attached = false;
 }
 
-bool tracer_prepare(struct tracer *tracer, struct error *err)
+static bool prepare(struct tracer *tracer, struct error *err)
 {
+    if (!tracer->gdb) {
+        tracer->gdb = *tracer->host->idle_gdb;
+        *tracer->host->idle_gdb = NULL;
+    }
     /* One that was killed while it idled is simply replaced. */
     if (tracer->gdb && gdb_command(tracer->gdb, err, "-gdb-set confirm off"))
         return true;
@@ -56,10 +60,11 @@ bool tracer_attach(struct tracer *tracer, struct error *err)
 {
     if (tracer->is_attached)
         return true;
-    if (!tracer_prepare(tracer, err))
+    if (!prepare(tracer, err))
         return false;
     const struct process *process = tracer->host->process;
     gdb_commit(tracer->gdb);
+    gdb_retarget(tracer->gdb, process->pid);
     tracer->has_attached = true;
     struct buffer script = { 0 };
     buffer_printf(&script, "attach %d\n", (int)process->task);
@@ -82,8 +87,12 @@ void tracer_detach(struct tracer *tracer)
         return;
     tracer->is_attached = false;
     discard_stops(tracer->gdb);
-    if (!gdb_command(tracer->gdb, &ignored, "-target-detach"))
-        tracer_clear(tracer);
+    if (gdb_command(tracer->gdb, &ignored, "-target-detach") && !*tracer->host->idle_gdb) {
+        gdb_retarget(tracer->gdb, 0);
+        *tracer->host->idle_gdb = tracer->gdb;
+        tracer->gdb = NULL;
+    }
+    tracer_clear(tracer);
 }
 
 static bool await_stop(struct tracer *tracer, struct gdb_stop *stop, struct error *err)

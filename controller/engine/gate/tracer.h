@@ -16,9 +16,6 @@ struct tracer {
     bool has_attached; /* ever */
 };
 
-/* Have a gdb ready. tracer_attach() does this too. */
-bool tracer_prepare(struct tracer *tracer, struct error *err);
-
 /* Each does nothing if it is already so. */
 bool tracer_attach(struct tracer *tracer, struct error *err);
 void tracer_detach(struct tracer *tracer);

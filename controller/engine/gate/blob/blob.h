@@ -35,8 +35,11 @@ bool gate_return(struct gate_frame *frame, uint64_t result);
 /* hit.c: the draw of a site that samples hits and not bytes. */
 bool hit_is_due(const struct gate_frame *frame, uint64_t word, uint64_t *mean);
 
-/* blocks.c. Entering returns what gate_hit() does. */
+/* fork.c and blocks.c. Entering returns what gate_hit() does. */
+bool fork_enter(struct gate_frame *frame);
+void fork_return(const struct gate_frame *frame, int32_t result);
 bool blocks_enter(struct gate_frame *frame, uint64_t word);
+bool blocks_return(struct gate_frame *frame, uint64_t result);
 void blocks_release(const struct gate_frame *frame);
 
 /* table.c. Adding fails if the table is full, and removing if the address is not in it. */

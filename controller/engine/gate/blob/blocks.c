@@ -179,7 +179,7 @@ static void publish_block(const struct gate_frame *frame, uint64_t block)
         budget_spend(&shared->budget, &shared->lanes[call->lane], ring_is_crowded(shared));
 }
 
-bool gate_return(struct gate_frame *frame, uint64_t result)
+bool blocks_return(struct gate_frame *frame, uint64_t result)
 {
     const struct gate_site *site = frame->site;
     const struct gate_call *call = &frame->call;
@@ -189,8 +189,8 @@ bool gate_return(struct gate_frame *frame, uint64_t result)
     if (site->role.may_throw && !result)
         return false;
     /* Meanwhile the run may have ended, or the function may have forked. */
-    struct gate_shared *const *gate_switch = blob_pointer(site->switch_address);
-    if (LOAD(*gate_switch) != frame->shared || frame->shared->settings.key != call->key)
+    const struct gate_switch *page = blob_pointer(site->switch_address);
+    if (LOAD(page->shared) != frame->shared || frame->shared->settings.key != call->key)
         return true;
     struct role_outcome outcome =
         role_judge(&site->role, result, argument(frame, 1), call->size, UINT64_MAX);

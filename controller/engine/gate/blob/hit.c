@@ -4,7 +4,7 @@
 /* Long enough for gdb to attach and probe a library that has just been loaded. */
 #define ANNOUNCEMENT_PATIENCE MILLISECONDS(5000)
 
-static void announce(const struct gate_frame *frame)
+static bool announce(const struct gate_frame *frame)
 {
     struct gate_shared *shared = frame->shared;
     struct reservation place;
@@ -13,9 +13,10 @@ static void announce(const struct gate_frame *frame)
         place.record->thread = capture_thread_id(frame);
         ring_commit(shared, &place);
         if (ring_await(shared, &place, ANNOUNCEMENT_PATIENCE))
-            return;
+            return true;
     }
     ADD(shared->missed, 1);
+    return false;
 }
 
 /* The hit's uniform word. A counter gets its salt here, at its first hit. */
@@ -72,7 +73,15 @@ bool gate_hit(struct gate_frame *frame)
         return blocks_enter(frame, word);
     if (site->is_probe)
         sample_call(frame, word);
-    if (site->announcement)
-        announce(frame);
-    return false;
+    /* A child is held back only if a controller has just shown that it is there. */
+    return site->announcement && announce(frame) && site->announcement == GATE_FORK &&
+           fork_enter(frame);
+}
+
+bool gate_return(struct gate_frame *frame, uint64_t result)
+{
+    if (frame->site->announcement != GATE_FORK)
+        return blocks_return(frame, result);
+    fork_return(frame, (int32_t)result);
+    return true;
 }

@@ -1,0 +1,53 @@
+/* One process that is being sampled, with its engine. A session has one, and with --follow-forks
+ * one more for each descendant. */
+#ifndef SESSION_SUBJECT_H
+#define SESSION_SUBJECT_H
+
+#include "engine/nesting.h"
+#include "session/ledger.h"
+#include "target/names.h"
+
+struct session;
+
+struct subject {
+    struct session *session;
+    struct process process;
+    struct probes probes;
+    struct engine_host host;
+    struct engine *engine;
+    bool is_stopped;
+    uint64_t due_at; /* of its next step */
+
+    struct thread_names names;
+    struct nesting nesting;
+    struct ledger *ledger;
+};
+
+/* Sums over processes. */
+struct probe_totals {
+    uint64_t hits;
+    uint64_t most_hits; /* of one function in one process */
+    bool was_found;
+};
+
+struct totals {
+    struct probe_totals *probes; /* one for each of a subject's */
+    uint64_t hits, lost, lost_releases, overflowed, trapped_time;
+    uint64_t resident_bytes, anonymous_bytes;
+};
+
+/* Check that PID can be sampled, without touching it. PID is 0 for a remote target. The first
+ * subject of a session is its root. NULL on failure. */
+struct subject *subject_create(struct session *session, pid_t pid, struct error *err);
+void subject_destroy(struct subject *subject);
+
+/* As in struct engine_ops; these never return ENGINE_UNSUITABLE. */
+enum engine_state subject_start(struct subject *subject, const struct engine_ops *ops,
+                                struct error *err);
+enum engine_state subject_step(struct subject *subject, struct error *err);
+bool subject_stop(struct subject *subject, struct error *err);
+
+/* Bring its counters up to date, and add them. */
+void subject_add_totals(struct subject *subject, struct totals *totals);
+
+#endif
