@@ -136,7 +136,7 @@ static bool provides(const struct loaded_module *home, const char *name)
 
 void allocator_find(struct allocator *allocator, const struct space *space, bool with_mappings)
 {
-    allocator_clear(allocator);
+    *allocator = (struct allocator){ 0 };
     size_t count;
     const struct loaded_module *modules = space_modules(space, &count);
     const struct kind *bound = NULL;

@@ -16,14 +16,14 @@ struct allocator_entry {
     bool hides_allocations, hides_mappings;
 };
 
-/* A zeroed struct allocator is empty. An address may be listed twice; the first entry holds. */
+/* An address may be listed twice; the first entry holds. */
 struct allocator {
     const char *name; /* as --summary gives it; NULL if the process has no malloc at all */
     struct allocator_entry *entries;
     size_t count, capacity;
 };
 
-/* The entries last until SPACE is refreshed. */
+/* Fills in ALLOCATOR, whose entries last until SPACE is refreshed. */
 void allocator_find(struct allocator *allocator, const struct space *space, bool with_mappings);
 void allocator_clear(struct allocator *allocator);
 

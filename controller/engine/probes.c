@@ -147,7 +147,7 @@ static bool place_function(struct probes *probes, struct probe *probe,
 
 static void place_allocator(struct probes *probes, const struct space *space)
 {
-    struct allocator allocator = { 0 };
+    struct allocator allocator;
     allocator_find(&allocator, space, probes->follows_mappings);
     probes->allocator = allocator.name;
     for (size_t i = 0; i < allocator.count; i++) {

@@ -21,8 +21,8 @@ static inline unsigned machine_argument_register(unsigned position)
 
 static inline const uint64_t *machine_stack_arguments(const uint64_t *registers)
 {
-    return (const uint64_t *)registers[MACHINE_STACK_POINTER] +
-           1; /* NOLINT(performance-no-int-to-ptr) */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (const uint64_t *)registers[MACHINE_STACK_POINTER] + 1;
 }
 
 static inline uint64_t machine_return_address(const uint64_t *registers)
