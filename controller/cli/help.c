@@ -51,11 +51,13 @@ static void print_reports(FILE *out)
 void help_print(FILE *out)
 {
     fputs("Usage: bpsample -p PID -f WHAT [OPTION...] [REPORT]\n"
-          "       bpsample -f WHAT [OPTION...] [REPORT] -- COMMAND [ARGUMENT...]\n"
+          "       bpsample -p PID --heap [OPTION...] [REPORT]\n"
+          "       bpsample {-f WHAT | --heap} [OPTION...] [REPORT] -- COMMAND [ARGUMENT...]\n"
           "       bpsample [-i FILE...] [OPTION...] [REPORT]\n"
           "\n"
-          "Sample who calls a function in a running process. With a target, bpsample\n"
-          "records, and then prints any report that was asked for. Without one, it reports.\n"
+          "Sample who calls a function, or who keeps memory, in a running process. With a\n"
+          "target, bpsample records, and then prints any report that was asked for. Without\n"
+          "one, it reports.\n"
           "\nTarget:\n",
           out);
     print_options(out, USE_TARGET, USE_TARGET);
@@ -65,11 +67,12 @@ void help_print(FILE *out)
     fputs("\nReports:\n", out);
     print_reports(out);
     fputs("\nOptions of reports:\n", out);
-    print_options(out, USE_REPORT, USE_FRAMES);
+    print_options(out, USE_REPORT, USE_CHARGES);
     fputs("\nGeneral:\n", out);
     print_options(out, USE_GENERAL, USE_GENERAL);
     fputs("\nExamples:\n"
           "  bpsample -p 1234 -f xmlNewText -n 1000    sample until Ctrl-C\n"
+          "  bpsample -p 1234 --heap -d 60 --leaks     name the stacks that keep growing\n"
           "  bpsample --folded > out.txt               input for a flame graph\n"
           "  bpsample -f malloc --top -- ./prog args   launch, record, then report\n"
           "\n"

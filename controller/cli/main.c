@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/record.h"
 #include "cli/reporting.h"
+#include "target/launch.h"
 
 #include <stdlib.h>
 
@@ -28,7 +29,9 @@ static int run(const struct options *options)
         return reporting_finish_output(&err) ? EXIT_SUCCESS : fail(EXIT_FAILURE, &err);
     }
     if (options_have_target(options))
-        return record_main(options);
+        return reporting_check_base(options, &err)
+                   ? record_main(options)
+                   : fail(options->command ? LAUNCH_OWN_FAILURE : EXIT_FAILURE, &err);
     return report_inputs(options, &err) ? EXIT_SUCCESS : fail(EXIT_FAILURE, &err);
 }
 

@@ -88,6 +88,24 @@ static bool add_input(struct options *options, const char *value, struct error *
     return true;
 }
 
+static bool set_from(struct options *options, const char *value, struct error *err)
+{
+    return value_time(value, 0, &options->report.window.from, err);
+}
+
+static bool set_to(struct options *options, const char *value, struct error *err)
+{
+    return value_time(value, MILLISECOND, &options->report.window.to, err);
+}
+
+static bool add_wrapper(struct options *options, const char *value, struct error *err)
+{
+    (void)err;
+    struct selection *selection = &options->report.selection;
+    selection->wrappers[selection->wrapper_count++] = value;
+    return true;
+}
+
 static bool set_weight(struct options *options, const char *value, struct error *err)
 {
     options->report.selection.has_weight = true;
@@ -153,12 +171,22 @@ const struct option_row option_rows[] = {
     { "input", 'i', "FILE", USE_REPORT,
       "repeatable, summed; - is standard input (default: " DEFAULT_RECORDING ")", .set = add_input,
       .repeats = true },
-    { "weight", 0, "W", USE_FRAMES, "calls (estimated; the default) or samples",
+    { "base", 0, "FILE", USE_REPORT, "show the change from this earlier recording", FIELD(base) },
+    { "from", 0, "TIME", USE_REPORT, "leave out what came before this time", .set = set_from },
+    { "to", 0, "TIME", USE_REPORT, "leave out what came after this time", .set = set_to },
+    { "peak", 0, NULL, USE_REPORT, "stop at the moment with the most live bytes",
+      FIELD(report.window.at_peak) },
+    { "weight", 0, "W", USE_FRAMES,
+      "samples, calls (the default for -f), bytes, live-bytes (the default for the heap) or "
+      "live-blocks",
       .set = set_weight },
     { "focus", 0, "RE", USE_REPORT, "keep only the stacks with a matching frame",
       FIELD(report.selection.focus) },
     { "ignore", 0, "RE", USE_REPORT, "drop the stacks with a matching frame",
       FIELD(report.selection.ignore) },
+    { "wrapper", 0, "RE", USE_CHARGES,
+      "charge these functions' memory to their callers; repeatable", .set = add_wrapper,
+      .repeats = true },
     { "lines", 0, NULL, USE_FRAMES, "show frames as 'name (file:line)'",
       FIELD(report.selection.lines) },
     { "by", 0, "GROUP", USE_FRAMES, "add a root frame for each 'thread' name or 'process'",

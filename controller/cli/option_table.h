@@ -9,6 +9,7 @@ enum option_use {
     USE_RECORDING, /* needs a target */
     USE_REPORT,    /* needs a report */
     USE_FRAMES,    /* needs a report that shows frames */
+    USE_CHARGES,   /* needs a report that charges a frame */
     USE_GENERAL,
 };
 

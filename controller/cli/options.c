@@ -6,6 +6,7 @@
 #include "cli/option_table.h"
 #include "cli/values.h"
 #include "profile/filter.h"
+#include "profile/wrappers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -167,9 +168,9 @@ static bool check_use(const struct options *options, enum option_use use, const 
     const struct report *kind = options->report.kind;
     if (use == USE_RECORDING && !options_have_target(options))
         return error_set(err, "%s needs a target; give -p PID or -- COMMAND", spelling);
-    if ((use == USE_REPORT || use == USE_FRAMES) && !kind)
+    if ((use == USE_REPORT || use == USE_FRAMES || use == USE_CHARGES) && !kind)
         return error_set(err, "%s needs a report; add one, such as --top", spelling);
-    if (use == USE_FRAMES && !kind->shows_frames)
+    if ((use == USE_FRAMES && !kind->shows_frames) || (use == USE_CHARGES && !kind->charges))
         return error_set(err, "%s has no effect on --%s", spelling, kind->option);
     return true;
 }
@@ -236,6 +237,12 @@ static bool check_recording(const struct options *options, struct error *err)
     if (options->has_report && strcmp(options->output, "-") == 0)
         return error_set(err, "-o - and --%s would both write to standard output; record to a file",
                          options->report.kind->option);
+    bool judges = options->has_report && options->report.kind->judges;
+    if (!config_follows_blocks(sampling) && (judges || options->report.window.at_peak))
+        return error_set(err, "--%s needs --heap or --alloc, since -f follows no blocks",
+                         judges ? options->report.kind->option : "peak");
+    if (options->duration && options->report.window.from >= options->duration)
+        return error_set(err, "--from must come before the end of -d");
     unsigned measured = weight_set(config_follows_blocks(sampling), config_samples_bytes(sampling));
     if (selection->has_weight && !(WEIGHT_BIT(selection->weight) & measured))
         return error_set(err, "%s does not measure %s; use --weight samples or %s",
@@ -249,6 +256,18 @@ static bool check_report(const struct report_request *request, struct error *err
     if (request->json && !request->kind->has_json)
         return error_set(err, "--json has no effect on --%s, which is not a table",
                          request->kind->option);
+    const struct selection *selection = &request->selection;
+    if (request->window.to && request->window.from >= request->window.to)
+        return error_set(err, "--from must come before --to");
+    if (request->kind->judges && selection->has_weight &&
+        !(WEIGHT_BIT(selection->weight) & WEIGHTS_LIVE))
+        return error_set(err, "--%s judges what is live; use --weight live-bytes or live-blocks",
+                         request->kind->option);
+    struct wrappers wrappers = { 0 };
+    if (selection->wrapper_count &&
+        !wrappers_compile(&wrappers, selection->wrappers, selection->wrapper_count, err))
+        return false;
+    wrappers_clear(&wrappers);
     struct filter filter;
     if (!filter_compile(&filter, request->selection.focus, request->selection.ignore, err))
         return false;
@@ -265,6 +284,10 @@ static bool complete(struct parser *parser)
     if (!has_target && !options->input_count)
         options->inputs[options->input_count++] = DEFAULT_RECORDING;
     options->has_report = options->report.kind != NULL;
+    for (size_t i = 0; options->base && i < options->input_count; i++) {
+        if (strcmp(options->base, "-") == 0 && strcmp(options->inputs[i], "-") == 0)
+            return error_set(parser->err, "standard input can be read only once");
+    }
     if (has_target && !check_recording(options, parser->err))
         return false;
     for (size_t i = 0; i < option_row_count; i++) {
@@ -284,6 +307,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                       .frees = alloc_zeroed(most, sizeof(struct followed_function)),
                       .max_depth = DEFAULT_DEPTH,
                       .gdb_path = "gdb" },
+        .report.selection.wrappers = alloc_zeroed(most, sizeof(char *)),
         .interval = SECOND,
         .output = DEFAULT_RECORDING,
         .inputs = alloc_zeroed(most, sizeof(char *)),
@@ -308,6 +332,7 @@ void options_clear(struct options *options)
     free(options->sampling.allocs);
     free(options->sampling.frees);
     free(options->sampling.functions);
+    free(options->report.selection.wrappers);
     free(options->inputs);
     *options = (struct options){ 0 };
 }

@@ -33,6 +33,7 @@ struct options {
     struct report_request report;
     const char **inputs; /* at least one, if there is no target */
     size_t input_count;
+    const char *base; /* NULL if none */
 };
 
 /* Fails on bad usage. Call options_clear() either way. */

@@ -7,19 +7,22 @@ enum {
     IGNORED = 2,
 };
 
-static bool compile(regex_t *regex, bool *is_compiled, const char *option, const char *pattern,
-                    struct error *err)
+bool filter_compile_one(regex_t *regex, const char *option, const char *pattern, struct error *err)
 {
-    if (!pattern)
-        return true;
     int code = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
-    *is_compiled = code == 0;
-    if (*is_compiled)
+    if (code == 0)
         return true;
     char cause[128];
     regerror(code, regex, cause, sizeof cause);
     return error_set(err, "%s '%.200s' is not a valid regular expression: %s", option, pattern,
                      cause);
+}
+
+static bool compile(regex_t *regex, bool *is_compiled, const char *option, const char *pattern,
+                    struct error *err)
+{
+    *is_compiled = pattern && filter_compile_one(regex, option, pattern, err);
+    return *is_compiled || !pattern;
 }
 
 bool filter_compile(struct filter *filter, const char *focus, const char *ignore, struct error *err)

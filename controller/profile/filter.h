@@ -19,6 +19,9 @@ bool filter_compile(struct filter *filter, const char *focus, const char *ignore
                     struct error *err);
 void filter_clear(struct filter *filter);
 
+/* OPTION is for the error. */
+bool filter_compile_one(regex_t *regex, const char *option, const char *pattern, struct error *err);
+
 /* Which patterns NAME matches. A stack's marks are those of its frames, joined with |. */
 uint8_t filter_marks(const struct filter *filter, const char *name);
 bool filter_keeps(const struct filter *filter, uint8_t marks);

@@ -16,6 +16,20 @@ struct profile *profile_create(bool keeps_timeline)
     return profile;
 }
 
+/* All that a base does not share. */
+static void destroy_weights(struct profile *profile)
+{
+    free(profile->stacks);
+    free(profile->facts);
+    for (size_t i = 0; i < profile->run_count; i++) {
+        free(profile->runs[i].probes);
+        free(profile->runs[i].notes);
+    }
+    free(profile->runs);
+    timeline_clear(&profile->timeline);
+    free(profile);
+}
+
 void profile_destroy(struct profile *profile)
 {
     if (!profile)
@@ -24,15 +38,10 @@ void profile_destroy(struct profile *profile)
     interner_clear(&profile->frames);
     interner_clear(&profile->threads);
     trie_clear(&profile->trie);
-    free(profile->stacks);
     map_clear(&profile->stack_ids);
-    for (size_t i = 0; i < profile->run_count; i++) {
-        free(profile->runs[i].probes);
-        free(profile->runs[i].notes);
-    }
-    free(profile->runs);
-    timeline_clear(&profile->timeline);
-    free(profile);
+    if (profile->base)
+        destroy_weights(profile->base);
+    destroy_weights(profile);
 }
 
 uint32_t profile_add_string(struct profile *profile, const char *text)
@@ -67,7 +76,9 @@ struct run *profile_add_run(struct profile *profile)
 {
     profile->runs = alloc_grow(profile->runs, &profile->run_capacity, profile->run_count + 1,
                                sizeof *profile->runs);
-    return &profile->runs[profile->run_count++];
+    struct run *run = &profile->runs[profile->run_count++];
+    run->first_interval = run->shown.first = profile->timeline.count;
+    return run;
 }
 
 uint64_t profile_add_counts(uint64_t left, uint64_t right)
@@ -76,21 +87,67 @@ uint64_t profile_add_counts(uint64_t left, uint64_t right)
     return left > most || right > most - left ? most : left + right;
 }
 
+void extent_add(struct extent *extent, const struct interval *interval, double samples)
+{
+    if (!extent->count++ || interval->high > extent->peak) {
+        extent->peak = interval->high;
+        extent->peak_time = interval->high_time;
+    }
+    extent->end = interval->end;
+    extent->hits = profile_add_counts(extent->hits, interval->hits);
+    extent->lost = profile_add_counts(extent->lost, interval->lost);
+    extent->lost_releases = profile_add_counts(extent->lost_releases, interval->lost_releases);
+    extent->overflowed = profile_add_counts(extent->overflowed, interval->overflowed);
+    extent->samples += samples;
+    if (interval->memory.resident)
+        extent->closing = (struct reading){ interval->memory, interval->live };
+}
+
 void profile_add_interval(struct profile *profile, struct run *run, const struct interval *interval,
                           const struct buffer *changes)
 {
     struct unpacker in = { .at = changes->data, .left = changes->size };
+    double samples = 0;
     while (in.left) {
         struct weights change;
         uint32_t stack = unpack_change(&in, profile->stack_count, &change);
         weights_add(&profile->stacks[stack].total, &change);
-        run->samples += change.of[WEIGHT_SAMPLES];
+        samples += change.of[WEIGHT_SAMPLES];
+        run->live += change.of[weight_level(run->weights)];
     }
+    struct interval closed = *interval;
+    closed.live = run->live;
+    extent_add(&run->shown, &closed, samples);
+    run->samples += samples;
     run->duration = interval->end;
     run->hits = profile_add_counts(run->hits, interval->hits);
     run->lost = profile_add_counts(run->lost, interval->lost);
     if (profile->keeps_timeline)
-        timeline_add(&profile->timeline, interval, changes);
+        timeline_add(&profile->timeline, &closed, changes);
+}
+
+struct facts *profile_facts(struct profile *profile, uint32_t stack)
+{
+    profile->facts = alloc_grow(profile->facts, &profile->fact_capacity, (size_t)stack + 1,
+                                sizeof *profile->facts);
+    return &profile->facts[stack];
+}
+
+/* The totals hold the earlier runs too, whose blocks have their ages already. */
+void profile_close_run(struct profile *profile, const struct run *run)
+{
+    for (uint32_t i = 0; run->weights & WEIGHTS_LIVE && i < profile->stack_count; i++) {
+        struct facts *facts = profile_facts(profile, i);
+        struct weights own = profile->stacks[i].total;
+        own.of[WEIGHT_LIVE_BLOCKS] -= facts->blocks;
+        own.of[MEASURE_LIVE_BIRTHS] -= facts->births;
+        struct facts more = facts_of_window(&(struct weights){ 0 }, &own,
+                                            weight_level(run->weights), run->duration);
+        facts->variance = facts->level_variance = 0;
+        facts->levels = 0;
+        more.levels = profile->stacks[i].total.of[weight_level(run->weights)];
+        facts_add(facts, &more);
+    }
 }
 
 const char *profile_string(const struct profile *profile, uint32_t id)
@@ -130,7 +187,8 @@ uint64_t profile_hit_count(const struct profile *profile)
 {
     uint64_t hits = 0;
     for (size_t i = 0; i < profile->run_count; i++)
-        hits = profile_add_counts(hits, profile->runs[i].hits);
+        hits = profile_add_counts(hits, profile->is_narrowed ? profile->runs[i].shown.hits
+                                                             : profile->runs[i].hits);
     return hits;
 }
 
@@ -138,7 +196,8 @@ uint64_t profile_lost_count(const struct profile *profile)
 {
     uint64_t lost = 0;
     for (size_t i = 0; i < profile->run_count; i++)
-        lost = profile_add_counts(lost, profile->runs[i].lost);
+        lost = profile_add_counts(lost, profile->is_narrowed ? profile->runs[i].shown.lost
+                                                             : profile->runs[i].lost);
     return lost;
 }
 
@@ -146,7 +205,7 @@ uint64_t profile_sample_count(const struct profile *profile)
 {
     double samples = 0;
     for (size_t i = 0; i < profile->run_count; i++)
-        samples += profile->runs[i].samples;
+        samples += profile->is_narrowed ? profile->runs[i].shown.samples : profile->runs[i].samples;
     return samples < 0x1p63 ? (uint64_t)samples : INT64_MAX;
 }
 

@@ -4,6 +4,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "profile/facts.h"
 #include "profile/interner.h"
 #include "profile/timeline.h"
 #include "profile/trie.h"
@@ -63,7 +64,9 @@ struct run {
     uint64_t lost_releases;
     uint64_t overflowed;
     double samples;
-    double live; /* bytes, or blocks if there are no sizes; the recorder keeps it up to date */
+    double live;           /* bytes, or blocks if there are no sizes; at the latest moment known */
+    size_t first_interval; /* in the time line */
+    struct extent shown;   /* what reports cover: all that was read, or a window of it */
     bool complete;
     uint32_t end; /* a word such as "signal" */
     uint32_t end_detail;
@@ -83,6 +86,10 @@ struct profile {
     size_t run_capacity;
     bool keeps_timeline;
     struct timeline timeline;
+    struct facts *facts; /* by stack; those beyond the capacity have none */
+    size_t fact_capacity;
+    bool is_narrowed;     /* to a window */
+    struct profile *base; /* see baseline.h; NULL if there is none */
 };
 
 struct profile *profile_create(bool keeps_timeline);
@@ -101,6 +108,14 @@ struct run *profile_add_run(struct profile *profile);
 void profile_add_interval(struct profile *profile, struct run *run, const struct interval *interval,
                           const struct buffer *changes);
 
+void extent_add(struct extent *extent, const struct interval *interval, double samples);
+
+/* Work out the facts of RUN, the latest, after its last interval. */
+void profile_close_run(struct profile *profile, const struct run *run);
+
+/* STACK's facts, to add to. Valid until the next call. */
+struct facts *profile_facts(struct profile *profile, uint32_t stack);
+
 /* Valid until the next string is added. */
 const char *profile_string(const struct profile *profile, uint32_t id);
 struct frame profile_frame(const struct profile *profile, uint32_t id);
@@ -112,7 +127,7 @@ unsigned profile_weights(const struct profile *profile);
 /* A sum that stops at INT64_MAX, the most that JSON output holds. */
 uint64_t profile_add_counts(uint64_t left, uint64_t right);
 
-/* Sums over the runs. */
+/* Sums over the runs, within the window if there is one. */
 uint64_t profile_hit_count(const struct profile *profile);
 uint64_t profile_lost_count(const struct profile *profile);
 uint64_t profile_sample_count(const struct profile *profile);

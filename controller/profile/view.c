@@ -2,13 +2,20 @@
 
 #include "base/text.h"
 #include "profile/filter.h"
+#include "profile/wrappers.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct labelled {
     uint32_t label;
     uint8_t marks;
+    enum {
+        UNTRIED,
+        WRAPPER,
+        CULPRIT
+    } role;
 };
 
 struct builder {
@@ -16,6 +23,7 @@ struct builder {
     const struct selection *selection;
     const struct view_style *style;
     struct filter filter;
+    struct wrappers wrappers; /* empty if none are looked for */
     struct labelled *frames;
     struct labelled *groups; /* for each thread */
     uint32_t *path;          /* the labels of one stack, leaf first */
@@ -54,13 +62,13 @@ static struct labelled label_frame(struct builder *builder, uint32_t id)
     struct frame frame = profile_frame(profile, id);
     char *text = view_name(profile, frame.name);
     uint8_t marks = filter_marks(&builder->filter, text);
-    if (frame.file && (builder->selection->lines || builder->style->always_lines)) {
+    if (frame.file && builder->view->has_lines) {
         char *name = text;
         text = with_line(profile, &frame, name);
         free(name);
         marks |= builder->selection->lines ? filter_marks(&builder->filter, text) : 0;
     }
-    return (struct labelled){ add_label(builder, text, id), marks };
+    return (struct labelled){ add_label(builder, text, id), marks, UNTRIED };
 }
 
 static struct labelled label_group(struct builder *builder, uint32_t id)
@@ -76,7 +84,7 @@ static struct labelled label_group(struct builder *builder, uint32_t id)
         free(name);
     }
     uint8_t marks = filter_marks(&builder->filter, text);
-    return (struct labelled){ add_label(builder, text, VIEW_NONE), marks };
+    return (struct labelled){ add_label(builder, text, VIEW_NONE), marks, CULPRIT };
 }
 
 static void label_everything(struct builder *builder)
@@ -88,7 +96,44 @@ static void label_everything(struct builder *builder)
         builder->frames[i] = label_frame(builder, i);
 }
 
-/* The view's node for STACK; VIEW_NONE if the filter drops it. */
+static bool is_wrapper(struct builder *builder, uint32_t id)
+{
+    const struct profile *profile = builder->view->profile;
+    struct labelled *frame = &builder->frames[id];
+    if (frame->role == UNTRIED) {
+        char *name = view_name(profile, profile_frame(profile, id).name);
+        frame->role = wrappers_match(&builder->wrappers, name) ? WRAPPER : CULPRIT;
+        free(name);
+    }
+    return frame->role == WRAPPER;
+}
+
+/* How many frames lie below the one that is charged. The outermost is charged if no other is. */
+static size_t count_uncharged(struct builder *builder, const struct stack *stack)
+{
+    const struct trie_node *nodes = builder->view->profile->trie.nodes;
+    size_t count = 0;
+    for (uint32_t node = stack->node; nodes[node].parent != TRIE_ROOT; node = nodes[node].parent) {
+        if (count && !(builder->wrappers.count && is_wrapper(builder, nodes[node].key)))
+            break;
+        count++;
+    }
+    return count;
+}
+
+static uint32_t climb(const struct view *view, uint32_t node, size_t steps)
+{
+    for (; steps; steps--)
+        node = view->trie.nodes[node].parent;
+    return node;
+}
+
+static bool drops_wrappers(const struct builder *builder)
+{
+    return builder->style->drops_wrappers && builder->wrappers.count;
+}
+
+/* The view's node for all of STACK; VIEW_NONE if the filter drops it. */
 static uint32_t place_stack(struct builder *builder, const struct stack *stack)
 {
     struct view *view = builder->view;
@@ -133,6 +178,8 @@ static void add_stacks(struct builder *builder)
     for (size_t i = 0; i < profile->stack_count; i++) {
         uint32_t node = place_stack(builder, &profile->stacks[i]);
         view->stack_of[i] = VIEW_NONE;
+        if (node != VIEW_NONE && drops_wrappers(builder))
+            node = climb(view, node, count_uncharged(builder, &profile->stacks[i]));
         if (node != VIEW_NONE)
             places[count++] = (uint64_t)node << 32 | i;
     }
@@ -140,8 +187,16 @@ static void add_stacks(struct builder *builder)
     for (size_t i = 0; i < count; i++) {
         uint32_t node = (uint32_t)(places[i] >> 32);
         uint32_t stack = (uint32_t)places[i];
-        if (!i || node != places[i - 1] >> 32)
-            view->stacks[view->stack_count++].node = node;
+        if (!i || node != places[i - 1] >> 32) {
+            size_t below =
+                drops_wrappers(builder) ? 0 : count_uncharged(builder, &profile->stacks[stack]);
+            view->stacks[view->stack_count++] =
+                (struct view_stack){ .node = node, .charged = climb(view, node, below) };
+        }
+        if (view->facts && stack < profile->fact_capacity) {
+            facts_add(&view->facts[view->stack_count - 1], &profile->facts[stack]);
+            facts_add(&view->total_facts, &profile->facts[stack]);
+        }
         view->stack_of[stack] = (uint32_t)view->stack_count - 1;
         weights_add(&view->stacks[view->stack_count - 1].total, &profile->stacks[stack].total);
         weights_add(&view->total, &profile->stacks[stack].total);
@@ -157,6 +212,8 @@ static void build(struct builder *builder)
         alloc_zeroed(profile->frames.count + profile->threads.count, sizeof *view->frame_of_label);
     view->stacks = alloc_zeroed(profile->stack_count, sizeof *view->stacks);
     view->stack_of = alloc_zeroed(profile->stack_count, sizeof *view->stack_of);
+    if (view->weights & WEIGHTS_LIVE)
+        view->facts = alloc_zeroed(profile->stack_count, sizeof *view->facts);
     builder->frames = alloc_zeroed(profile->frames.count, sizeof *builder->frames);
     builder->groups = alloc_zeroed(profile->threads.count, sizeof *builder->groups);
 
@@ -169,18 +226,55 @@ static void build(struct builder *builder)
     free(builder->frames);
     free(builder->groups);
     free(builder->path);
+    builder->path = NULL;
+    builder->path_capacity = 0;
+}
+
+static unsigned common_weights(const struct profile *profile)
+{
+    return profile_weights(profile) &
+           (profile->base ? profile_weights(profile->base) : WEIGHTS_ALL);
+}
+
+static bool any_has_sizes(const struct profile *profile)
+{
+    for (size_t i = 0; profile && i < profile->run_count; i++) {
+        if (profile->runs[i].weights & WEIGHT_BIT(WEIGHT_LIVE_BYTES))
+            return true;
+    }
+    return false;
+}
+
+static enum weight common_level(const struct profile *profile)
+{
+    enum weight level = weight_level(common_weights(profile));
+    bool is_mixed =
+        level == WEIGHT_LIVE_BLOCKS && (any_has_sizes(profile) || any_has_sizes(profile->base));
+    return is_mixed ? WEIGHT_COUNT : level;
+}
+
+/* A view of PROFILE with the settings of MODEL. */
+static struct view *build_like(struct builder *builder, const struct view *model,
+                               const struct profile *profile)
+{
+    builder->view = alloc_zeroed(1, sizeof *builder->view);
+    *builder->view = *model;
+    builder->view->profile = profile;
+    build(builder);
+    return builder->view;
 }
 
 static void refuse_weight(const struct profile *profile, enum weight weight, struct error *err)
 {
     struct buffer names = { 0 };
     for (enum weight each = 0; each < WEIGHT_COUNT; each++) {
-        if (profile_weights(profile) & WEIGHT_BIT(each))
+        if (common_weights(profile) & WEIGHT_BIT(each))
             buffer_printf(&names, "%s%s", names.size ? " or " : "", weight_name(each));
     }
     if (names.size)
         error_set(err, "%s measure %s; use --weight %s",
-                  profile->run_count == 1 ? "the recording does not" : "not all the recordings",
+                  profile->run_count == 1 && !profile->base ? "the recording does not"
+                                                            : "not all the recordings",
                   weight_name(weight), names.data);
     else
         error_set(err, "the inputs have no weight in common, so they cannot be summed");
@@ -190,7 +284,7 @@ static void refuse_weight(const struct profile *profile, enum weight weight, str
 struct view *view_create(const struct profile *profile, const struct selection *selection,
                          const struct view_style *style, struct error *err)
 {
-    unsigned available = profile_weights(profile);
+    unsigned available = common_weights(profile);
     enum weight weight = selection->has_weight ? selection->weight : weight_default(available);
     if (!(available & WEIGHT_BIT(weight))) {
         refuse_weight(profile, weight, err);
@@ -199,17 +293,26 @@ struct view *view_create(const struct profile *profile, const struct selection *
     struct builder builder = { .selection = selection, .style = style };
     if (!filter_compile(&builder.filter, selection->focus, selection->ignore, err))
         return NULL;
-    builder.view = alloc_zeroed(1, sizeof *builder.view);
-    *builder.view = (struct view){ .profile = profile, .weight = weight, .by = selection->by };
-    build(&builder);
+    bool has_wrappers = available & WEIGHTS_LIVE || selection->wrapper_count;
+    struct view *view = NULL;
+    if (!has_wrappers ||
+        wrappers_compile(&builder.wrappers, selection->wrappers, selection->wrapper_count, err)) {
+        struct view model = { .weights = available,
+                              .weight = weight,
+                              .level = common_level(profile),
+                              .has_lines = selection->lines || style->always_lines,
+                              .by = selection->by };
+        view = build_like(&builder, &model, profile);
+        view->base = profile->base ? build_like(&builder, &model, profile->base) : NULL;
+    }
+    wrappers_clear(&builder.wrappers);
     filter_clear(&builder.filter);
-    return builder.view;
+    return view;
 }
 
-void view_destroy(struct view *view)
+static void destroy_one(struct view *view)
 {
-    if (!view)
-        return;
+    free(view->facts);
     interner_clear(&view->labels);
     free(view->frame_of_label);
     if (!view->shares_trie)
@@ -219,18 +322,58 @@ void view_destroy(struct view *view)
     free(view);
 }
 
+void view_destroy(struct view *view)
+{
+    if (view && view->base)
+        destroy_one(view->base);
+    if (view)
+        destroy_one(view);
+}
+
 const char *view_label(const struct view *view, uint32_t node)
 {
     return interner_get(&view->labels, view->trie.nodes[node].key);
 }
 
-uint32_t view_culprit(const struct view *view, uint32_t node)
+bool view_is_group(const struct view *view, uint32_t node)
 {
-    const struct trie_node *nodes = view->trie.nodes;
-    while (nodes[node].parent != TRIE_ROOT) {
-        node = nodes[node].parent;
-        if (!view->by)
-            break;
-    }
-    return nodes[node].key;
+    return view->by && view->trie.nodes[node].parent == TRIE_ROOT;
+}
+
+struct frame view_frame(const struct view *view, uint32_t node)
+{
+    uint32_t frame = view->frame_of_label[view->trie.nodes[node].key];
+    if (view_is_group(view, node) || frame == VIEW_NONE)
+        return (struct frame){ 0 };
+    return profile_frame(view->profile, frame);
+}
+
+uint32_t view_culprit(const struct view *view, const struct view_stack *stack)
+{
+    uint32_t node = stack->charged;
+    while (view->by && !view_is_group(view, node))
+        node = view->trie.nodes[node].parent;
+    return view->trie.nodes[node].key;
+}
+
+double view_amount(const struct view *view, size_t stack, enum weight weight)
+{
+    return view->stacks[stack].total.of[weight] -
+           (view->base ? view->base->stacks[stack].total.of[weight] : 0);
+}
+
+double view_whole(const struct view *view)
+{
+    return (view->base ? view->base : view)->total.of[view->weight];
+}
+
+enum weight view_block_weight(const struct view *view)
+{
+    return WEIGHT_BIT(view->weight) & WEIGHTS_LIVE ? WEIGHT_LIVE_BLOCKS : WEIGHT_CALLS;
+}
+
+double view_margin(const struct view *view, const struct facts *facts, const struct weights *total,
+                   enum weight weight)
+{
+    return view->level == WEIGHT_COUNT ? NAN : facts_margin(facts, total, view->level, weight);
 }

@@ -21,22 +21,30 @@ struct selection {
     const char *ignore;
     bool lines;
     enum grouping by;
+    const char **wrappers; /* patterns, beside those that are built in */
+    size_t wrapper_count;
 };
 
 /* What the report needs of its labels. */
 struct view_style {
     bool always_lines;
+    bool drops_wrappers;         /* a stack ends at the frame that is charged */
     void (*escape)(char *label); /* rewrites a clean label in place, never longer; or NULL */
 };
 
 struct view_stack {
     uint32_t node;
+    uint32_t charged; /* the node that answers for it: the caller of the leaf and of any wrappers */
     struct weights total;
 };
 
 struct view {
     const struct profile *profile; /* borrowed */
+    struct view *base; /* of the profile's base, with the same labels, nodes and stacks; or NULL */
+    unsigned weights;  /* the set that every run measured, with the base's */
     enum weight weight;
+    enum weight level; /* what peaks and margins are of; WEIGHT_COUNT if the runs differ in it */
+    bool has_lines;
     enum grouping by; /* if by something, each stack's first label is its group */
     struct interner labels;
     uint32_t *frame_of_label;  /* one of the frames with each label; VIEW_NONE for a group */
@@ -46,6 +54,8 @@ struct view {
     size_t stack_count;
     uint32_t *stack_of; /* for each of the profile's stacks; VIEW_NONE if it was left out */
     struct weights total;
+    struct facts *facts; /* for each of the view's stacks; NULL unless blocks were followed */
+    struct facts total_facts;
 };
 
 /* NULL if a pattern is bad, or the profile lacks the weight. */
@@ -59,8 +69,26 @@ char *view_name(const struct profile *profile, uint32_t string);
 /* The label of NODE's own frame. */
 const char *view_label(const struct view *view, uint32_t node);
 
-/* The id of the label that answers for the stack at NODE: its group if there is one, and otherwise
- * the caller of its leaf, or the leaf if nothing calls it. */
-uint32_t view_culprit(const struct view *view, uint32_t node);
+bool view_is_group(const struct view *view, uint32_t node);
+
+/* One of the frames with NODE's label; zeroed for a group. */
+struct frame view_frame(const struct view *view, uint32_t node);
+
+/* The id of the label that answers for STACK: its group if there is one, or else the one charged.
+ */
+uint32_t view_culprit(const struct view *view, const struct view_stack *stack);
+
+/* A weight of the stack with this index, less the base's. */
+double view_amount(const struct view *view, size_t stack, enum weight weight);
+
+/* What percentages are of: the total weight, or the base's if there is one. */
+double view_whole(const struct view *view);
+
+/* The weight that counts the blocks behind the view's own: the live ones, or all. */
+enum weight view_block_weight(const struct view *view);
+
+/* As facts_margin(). */
+double view_margin(const struct view *view, const struct facts *facts, const struct weights *total,
+                   enum weight weight);
 
 #endif

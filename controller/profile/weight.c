@@ -19,6 +19,11 @@ unsigned weight_set(bool follows_blocks, bool has_sizes)
     return has_sizes ? WEIGHTS_ALL : WEIGHTS_OF_CALLS | WEIGHT_BIT(WEIGHT_LIVE_BLOCKS);
 }
 
+enum weight weight_level(unsigned weights)
+{
+    return weights & WEIGHT_BIT(WEIGHT_LIVE_BYTES) ? WEIGHT_LIVE_BYTES : WEIGHT_LIVE_BLOCKS;
+}
+
 void weights_add(struct weights *sum, const struct weights *more)
 {
     for (size_t i = 0; i < MEASURE_COUNT; i++)

@@ -42,6 +42,9 @@ struct weights {
 /* The set that a run measures. */
 unsigned weight_set(bool follows_blocks, bool has_sizes);
 
+/* What peaks and variances are of, given a set that has live weights. */
+enum weight weight_level(unsigned weights);
+
 void weights_add(struct weights *sum, const struct weights *more);
 
 /* As --weight spells it. */

@@ -25,6 +25,8 @@ struct reader {
     struct ids stacks;
     struct ids depths;     /* not ids, but the depth of each node */
     struct buffer changes; /* of the open interval, with the profile's ids */
+    bool has_peak;         /* likewise */
+    size_t peak_size;
     uint64_t name_bytes;
     const char *fault; /* what is wrong with the latest record, or NULL */
 };
@@ -95,6 +97,42 @@ static void read_run(struct reader *reader, struct unpacker *in)
     run->probes = alloc_zeroed(run->probe_count, sizeof *run->probes);
     for (size_t i = 0; i < run->probe_count; i++)
         run->probes[i].name = unpack_name(reader, in);
+    run->has_sample_bytes = flags & RUN_SAMPLE_BYTES;
+    if (run->has_sample_bytes)
+        run->sample_bytes = unpack_below(in, INT64_MAX);
+}
+
+static void read_allocator(struct reader *reader, struct unpacker *in)
+{
+    reader->run->allocator = unpack_id(in, &reader->strings);
+}
+
+static struct footprint unpack_memory(struct unpacker *in)
+{
+    struct footprint memory = { .resident = unpack_below(in, INT64_MAX) };
+    memory.anonymous = unpack_below(in, INT64_MAX);
+    return memory;
+}
+
+static void read_baseline(struct reader *reader, struct unpacker *in)
+{
+    reader->run->shown.opening.memory = unpack_memory(in);
+}
+
+static void read_sizes(struct reader *reader, struct unpacker *in)
+{
+    uint32_t stack = unpack_id(in, &reader->stacks);
+    struct facts sizes = { .has_sizes = true, .smallest = unpack_uint(in) };
+    sizes.largest = unpack_uint(in);
+    if (!in->failed)
+        facts_add(profile_facts(reader->profile, stack), &sizes);
+}
+
+static void read_peak(struct reader *reader, struct unpacker *in)
+{
+    (void)in;
+    reader->has_peak = true;
+    reader->peak_size = reader->changes.size;
 }
 
 static void read_engine(struct reader *reader, struct unpacker *in)
@@ -183,6 +221,16 @@ static void read_interval(struct reader *reader, struct unpacker *in)
     interval.lost = unpack_below(in, INT64_MAX);
     for (size_t i = 0; i < run->probe_count; i++)
         run->probes[i].hits = profile_add_counts(run->probes[i].hits, unpack_uint(in));
+    if (run->weights & WEIGHTS_LIVE) {
+        interval.memory = unpack_memory(in);
+        interval.lost_releases = unpack_below(in, INT64_MAX);
+        interval.overflowed = unpack_below(in, INT64_MAX);
+        interval.high = (double)unpack_uint(in);
+        interval.high_time = interval.start + unpack_below(in, interval.end - interval.start + 1);
+        interval.has_peak = reader->has_peak;
+        interval.peak_size = reader->peak_size;
+    }
+    reader->has_peak = false;
     profile_add_interval(reader->profile, run, &interval, &reader->changes);
     buffer_reset(&reader->changes);
 }
@@ -200,11 +248,13 @@ static const struct {
     void (*read)(struct reader *reader, struct unpacker *in);
     bool needs_run;
 } kinds[] = {
-    [RECORD_STRING] = { read_string, false },    [RECORD_RUN] = { read_run, false },
-    [RECORD_ENGINE] = { read_engine, true },     [RECORD_NOTE] = { read_note, true },
-    [RECORD_FRAME] = { read_frame, true },       [RECORD_THREAD] = { read_thread, true },
-    [RECORD_STACK] = { read_stack, true },       [RECORD_CHANGES] = { read_changes, true },
-    [RECORD_INTERVAL] = { read_interval, true }, [RECORD_END] = { read_end, true },
+    [RECORD_STRING] = { read_string, false },      [RECORD_RUN] = { read_run, false },
+    [RECORD_ENGINE] = { read_engine, true },       [RECORD_NOTE] = { read_note, true },
+    [RECORD_FRAME] = { read_frame, true },         [RECORD_THREAD] = { read_thread, true },
+    [RECORD_STACK] = { read_stack, true },         [RECORD_CHANGES] = { read_changes, true },
+    [RECORD_INTERVAL] = { read_interval, true },   [RECORD_END] = { read_end, true },
+    [RECORD_ALLOCATOR] = { read_allocator, true }, [RECORD_BASELINE] = { read_baseline, true },
+    [RECORD_SIZES] = { read_sizes, true },         [RECORD_PEAK] = { read_peak, true },
 };
 
 static void read_records(struct reader *reader, const struct buffer *records)
@@ -251,6 +301,8 @@ bool recording_read(struct profile *profile, int fd, const char *name, struct er
     struct block_reader blocks = { .fd = fd };
 
     bool ok = read_blocks(&reader, &blocks, err);
+    if (ok)
+        profile_close_run(profile, reader.run);
 
     block_reader_clear(&blocks);
     free(reader.strings.items);

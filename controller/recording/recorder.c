@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 #include "recording/blocks.h"
 #include "recording/format.h"
-#include "recording/ledger.h"
+#include "recording/tally.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ struct recorder {
     size_t change_capacity;
     struct map change_of_stack;
     struct buffer packed; /* changes that await their record */
-    struct ledger ledger;
+    struct tally tally;
 };
 
 static void emit(struct recorder *recorder, enum record_kind kind, const uint64_t *values,
@@ -95,7 +95,7 @@ struct recorder *recorder_create(int fd, const struct recorder_run *run)
     };
     for (size_t i = 0; i < run->probe_count; i++)
         recorder->run->probes[i].name = add_string(recorder, run->probes[i]);
-    recorder->ledger.has_sizes = run->has_sizes;
+    recorder->tally.has_sizes = run->has_sizes;
     emit_run(recorder);
     return recorder;
 }
@@ -108,7 +108,7 @@ void recorder_destroy(struct recorder *recorder)
     block_writer_clear(&recorder->writer);
     buffer_clear(&recorder->fields);
     buffer_clear(&recorder->packed);
-    ledger_clear(&recorder->ledger);
+    tally_clear(&recorder->tally);
     free(recorder->changes);
     map_clear(&recorder->change_of_stack);
     free(recorder);
@@ -228,27 +228,27 @@ void recorder_call(struct recorder *recorder, uint32_t stack, double calls)
     add_weights(recorder, stack, &weights);
 }
 
-static void enter(struct recorder *recorder, enum ledger_event event,
+static void enter(struct recorder *recorder, enum tally_event event,
                   const struct recorder_block *block)
 {
-    ledger_enter(&recorder->ledger, event, block);
-    recorder->run->live = recorder->ledger.live;
+    tally_enter(&recorder->tally, event, block);
+    recorder->run->live = recorder->tally.live;
 }
 
 void recorder_allocate(struct recorder *recorder, const struct recorder_block *block)
 {
-    enter(recorder, LEDGER_ALLOCATE, block);
+    enter(recorder, TALLY_ALLOCATE, block);
     recorder->run->samples++;
 }
 
 void recorder_release(struct recorder *recorder, const struct recorder_block *block)
 {
-    enter(recorder, LEDGER_RELEASE, block);
+    enter(recorder, TALLY_RELEASE, block);
 }
 
 void recorder_keep(struct recorder *recorder, const struct recorder_block *block)
 {
-    enter(recorder, LEDGER_KEEP, block);
+    enter(recorder, TALLY_KEEP, block);
 }
 
 /* Emit the packed changes, if they fill at least LEAST bytes. */
@@ -274,11 +274,11 @@ static void emit_calls(struct recorder *recorder)
 
 static void emit_settlement(struct recorder *recorder, bool at_peak)
 {
-    struct ledger *ledger = &recorder->ledger;
-    for (size_t i = 0; i < ledger->touched_count; i++) {
-        uint32_t stack = ledger->touched[i];
+    struct tally *tally = &recorder->tally;
+    for (size_t i = 0; i < tally->touched_count; i++) {
+        uint32_t stack = tally->touched[i];
         struct weights change;
-        if (!ledger_settle(ledger, stack, at_peak, &change))
+        if (!tally_settle(tally, stack, at_peak, &change))
             continue;
         weights_add(&recorder->profile->stacks[stack].total, &change);
         pack_change(&recorder->packed, stack, &change);
@@ -289,14 +289,14 @@ static void emit_settlement(struct recorder *recorder, bool at_peak)
 
 static void emit_blocks(struct recorder *recorder)
 {
-    const struct ledger *ledger = &recorder->ledger;
-    for (size_t i = 0; i < ledger->touched_count; i++) {
-        const struct account *account = &ledger->accounts[ledger->touched[i]];
-        uint64_t values[] = { ledger->touched[i], account->smallest, account->largest };
+    const struct tally *tally = &recorder->tally;
+    for (size_t i = 0; i < tally->touched_count; i++) {
+        const struct account *account = &tally->accounts[tally->touched[i]];
+        uint64_t values[] = { tally->touched[i], account->smallest, account->largest };
         if (account->has_new_sizes)
             emit(recorder, RECORD_SIZES, values, COUNT_OF(values));
     }
-    if (ledger->has_new_peak) {
+    if (tally->has_new_peak) {
         emit_settlement(recorder, true);
         emit(recorder, RECORD_PEAK, NULL, 0);
     }
@@ -315,14 +315,14 @@ static void pack_rise(struct recorder *recorder, uint64_t *total, uint64_t now)
 static void pack_memory(struct recorder *recorder, uint64_t start,
                         const struct recorder_counters *counters)
 {
-    const struct ledger *ledger = &recorder->ledger;
+    const struct tally *tally = &recorder->tally;
     struct run *run = recorder->run;
-    uint64_t high_time = ledger->high_time < run->duration ? ledger->high_time : run->duration;
+    uint64_t high_time = tally->high_time < run->duration ? tally->high_time : run->duration;
     pack_uint(&recorder->fields, counters->resident_bytes);
     pack_uint(&recorder->fields, counters->anonymous_bytes);
     pack_rise(recorder, &run->lost_releases, counters->lost_releases);
     pack_rise(recorder, &run->overflowed, counters->overflowed);
-    pack_uint(&recorder->fields, (uint64_t)round(fmin(fmax(ledger->high, 0), 0x1p62)));
+    pack_uint(&recorder->fields, (uint64_t)round(fmin(fmax(tally->high, 0), 0x1p62)));
     pack_uint(&recorder->fields, high_time > start ? high_time - start : 0);
 }
 
@@ -342,7 +342,7 @@ void recorder_interval(struct recorder *recorder, uint64_t time,
     if (run->weights & WEIGHTS_LIVE)
         pack_memory(recorder, start, counters);
     emit(recorder, RECORD_INTERVAL, NULL, 0);
-    ledger_turn(&recorder->ledger, run->duration);
+    tally_turn(&recorder->tally, run->duration);
 }
 
 void recorder_finish(struct recorder *recorder, enum recorder_end end, const char *detail)
@@ -353,7 +353,7 @@ void recorder_finish(struct recorder *recorder, enum recorder_end end, const cha
         [RECORDER_END_FAILURE] = "failure",
     };
     struct run *run = recorder->run;
-    if (recorder->change_count || recorder->ledger.touched_count)
+    if (recorder->change_count || recorder->tally.touched_count)
         recorder_interval(recorder, run->duration, &(struct recorder_counters){ 0 });
     run->complete = true;
     run->end = add_string(recorder, words[end]);

@@ -10,7 +10,7 @@ static size_t gather(const struct view *view, struct ranked *callers)
 {
     for (const struct view_stack *stack = view->stacks; stack < view->stacks + view->stack_count;
          stack++)
-        callers[view_culprit(view, stack->node)].weight += stack->total.of[view->weight];
+        callers[view_culprit(view, stack)].weight += stack->total.of[view->weight];
     size_t count = 0;
     for (uint32_t label = 0; label < view->labels.count; label++) {
         callers[label].name = interner_get(&view->labels, label);

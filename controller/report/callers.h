@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
-/* Print the ROWS heaviest direct callers of the probed functions, with their shares. Prints nothing
- * for a profile without samples. */
+/* Print the ROWS heaviest callers of the probed functions, past any wrappers if blocks were
+ * followed, with their shares. Prints nothing for a profile without samples. */
 void report_callers(const struct profile *profile, FILE *out, size_t rows);
 
 #endif

@@ -54,7 +54,9 @@ void report_folded_escape(char *label)
  * two need not be neighbours: "f 1" sorts before "f2 1", and "f;g 1" after it. */
 struct branch {
     const char *label;
-    double count;  /* 0 if more frames follow */
+    bool is_line; /* otherwise more frames follow */
+    double count;
+    double before; /* the base's count; negative if there is no base */
     size_t prefix; /* the length of the text above it */
     uint32_t node;
 };
@@ -78,16 +80,27 @@ struct folder {
     size_t pending_capacity;
 };
 
-static void add_ending(struct buffer *text, const struct branch *branch)
+/* Viewers take no negative counts, which a stack that shrank in a window would have. */
+static double count_of(const struct view *view, size_t stack)
+{
+    return fmax(round(view->stacks[stack].total.of[view->weight]), 0);
+}
+
+static void add_count(struct buffer *text, double count)
 {
     char digits[64];
-    int size = 1;
-    digits[0] = ';';
-    if (branch->count >= 0x1p64)
-        size = snprintf(digits, sizeof digits, " %.0f\n", branch->count);
-    else if (branch->count > 0)
-        size = snprintf(digits, sizeof digits, " %" PRIu64 "\n", (uint64_t)branch->count);
+    int size = count >= 0x1p64 ? snprintf(digits, sizeof digits, " %.0f", count)
+                               : snprintf(digits, sizeof digits, " %" PRIu64, (uint64_t)count);
     buffer_add(text, digits, (size_t)size);
+}
+
+static void add_ending(struct buffer *text, const struct branch *branch)
+{
+    if (branch->is_line && branch->before >= 0)
+        add_count(text, branch->before);
+    if (branch->is_line)
+        add_count(text, branch->count);
+    buffer_add(text, branch->is_line ? "\n" : ";", 1);
 }
 
 /* The byte at AT in BRANCH's label, or the first of its ending. */
@@ -95,7 +108,7 @@ static int byte_at(const struct branch *branch, size_t at)
 {
     if (branch->label[at])
         return (unsigned char)branch->label[at];
-    return branch->count > 0 ? ' ' : ';';
+    return branch->is_line ? ' ' : ';';
 }
 
 /* Descending order. */
@@ -129,14 +142,17 @@ static void push(struct folder *folder, struct branch branch)
 
 static void push_node(struct folder *folder, uint32_t node, size_t prefix)
 {
-    struct branch branch = { view_label(folder->view, node), 0, prefix, node };
+    const struct view *view = folder->view;
+    struct branch branch = { .label = view_label(view, node), .prefix = prefix, .node = node };
     if (folder->traits[node] & (HAS_NEXT_CHILD | HAS_OTHER_CHILDREN))
         push(folder, branch);
     if (folder->traits[node] & HAS_LINE) {
-        const struct view_stack *stack = &folder->view->stacks[folder->first_stack[node / PAGE]];
-        while (stack->node != node)
+        size_t stack = folder->first_stack[node / PAGE];
+        while (view->stacks[stack].node != node)
             stack++;
-        branch.count = round(stack->total.of[folder->view->weight]);
+        branch.is_line = true;
+        branch.count = count_of(view, stack);
+        branch.before = view->base ? count_of(view->base, stack) : -1;
         push(folder, branch);
     }
 }
@@ -187,14 +203,24 @@ static void find_lines(struct folder *folder)
     for (size_t i = view->stack_count; i-- > 0;) {
         const struct view_stack *stack = &view->stacks[i];
         folder->first_stack[stack->node / PAGE] = (uint32_t)i;
-        if (round(stack->total.of[view->weight]) > 0)
+        if (count_of(view, i) > 0 || (view->base && count_of(view->base, i) > 0))
             folder->traits[stack->node] |= HAS_LINE;
     }
 }
 
+static void tell_of_shrinking(const struct view *view, const struct report_request *request)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < view->stack_count; i++)
+        count += view->stacks[i].total.of[view->weight] <= -0.5;
+    if (count)
+        report_remark(request, "folded stacks cannot be negative, so %zu that shrank count as zero",
+                      count);
+}
+
 void report_folded(const struct view *view, const struct report_request *request, FILE *out)
 {
-    (void)request;
+    tell_of_shrinking(view, request);
     struct folder folder = { .view = view, .traits = alloc_zeroed(trie_size(&view->trie), 1) };
     find_children(&folder);
     find_lines(&folder);
@@ -205,7 +231,7 @@ void report_folded(const struct view *view, const struct report_request *request
         line.size = branch.prefix;
         buffer_add(&line, branch.label, strlen(branch.label));
         add_ending(&line, &branch);
-        if (branch.count == 0)
+        if (!branch.is_line)
             push_children(&folder, branch.node, line.size);
         else if (fwrite(line.data, 1, line.size, out) < line.size)
             break;

@@ -1,6 +1,8 @@
 #include "report/report.h"
 
-#include "base/alloc.h"
+#include "base/text.h"
+
+#include <stdlib.h>
 
 #include <string.h>
 
@@ -15,6 +17,7 @@ const struct report reports[] = {
       .print = report_top,
       .argument = REPORT_ARGUMENT_ROWS,
       .default_rows = 30,
+      .charges = true,
       .has_json = true,
       .shows_frames = true },
     { .option = "stacks",
@@ -22,6 +25,7 @@ const struct report reports[] = {
       .print = report_stacks,
       .argument = REPORT_ARGUMENT_ROWS,
       .default_rows = 10,
+      .charges = true,
       .has_json = true,
       .shows_frames = true,
       .always_lines = true },
@@ -35,6 +39,18 @@ const struct report reports[] = {
       .argument = REPORT_ARGUMENT_STEP,
       .has_json = true,
       .shows_frames = true,
+      .charges = true,
+      .needs_timeline = true },
+    { .option = "leaks",
+      .help = "the stacks that keep growing, fastest first",
+      .print = report_leaks,
+      .argument = REPORT_ARGUMENT_ROWS,
+      .default_rows = 10,
+      .has_json = true,
+      .shows_frames = true,
+      .always_lines = true,
+      .charges = true,
+      .judges = true,
       .needs_timeline = true },
 };
 
@@ -52,8 +68,37 @@ const struct report *report_find(const char *option)
 struct view *report_view(const struct report_request *request, const struct profile *profile,
                          struct error *err)
 {
-    struct view_style style = { request->kind->always_lines, request->kind->escape };
-    return view_create(profile, &request->selection, &style, err);
+    const struct report *kind = request->kind;
+    /* A fix moves lines, so stacks are matched with the base's by name. A verdict does that itself.
+     */
+    struct view_style style = {
+        .always_lines = kind->always_lines && (!profile->base || kind->judges),
+        .drops_wrappers = kind->charges && !kind->judges,
+        .escape = kind->escape,
+    };
+    struct view *view = view_create(profile, &request->selection, &style, err);
+    if (!view || !kind->judges || (view->facts && view->level != WEIGHT_COUNT))
+        return view;
+    if (view->facts)
+        error_set(err, "--%s cannot mix recordings with sizes and without", kind->option);
+    else
+        error_set(err, "--%s needs a recording made with --heap or --alloc", kind->option);
+    view_destroy(view);
+    return NULL;
+}
+
+void report_remark(const struct report_request *request, const char *format, ...)
+{
+    if (!request->remarks)
+        return;
+    va_list args;
+    va_start(args, format);
+    char *text = alloc_vprintf(format, args);
+    va_end(args);
+    char *clean = text_clean(text);
+    buffer_printf(request->remarks, "%s\n", clean);
+    free(clean);
+    free(text);
 }
 
 size_t report_rows(const struct report_request *request, size_t available)

@@ -4,6 +4,7 @@
 #define REPORT_REPORT_H
 
 #include "profile/view.h"
+#include "profile/window.h"
 
 #include <stdio.h>
 
@@ -19,6 +20,8 @@ struct report_request {
     uint64_t step; /* nanoseconds; 0 for a row an interval */
     bool json;
     struct selection selection;
+    struct window window;
+    struct buffer *remarks; /* gains a line for each thing to tell the user; may be NULL */
 };
 
 struct report {
@@ -31,6 +34,8 @@ struct report {
     bool has_json;
     bool shows_frames; /* so --weight, --lines and --by apply */
     bool always_lines;
+    bool charges; /* blames a frame, so --wrapper applies */
+    bool judges;  /* needs live weights, keeps whole stacks, and says itself why it is empty */
     bool needs_timeline;
 };
 
@@ -47,6 +52,9 @@ struct view *report_view(const struct report_request *request, const struct prof
 /* How many of AVAILABLE rows to print. */
 size_t report_rows(const struct report_request *request, size_t available);
 
+void report_remark(const struct report_request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void report_leaks(const struct view *view, const struct report_request *request, FILE *out);
 void report_folded(const struct view *view, const struct report_request *request, FILE *out);
 void report_folded_escape(char *label);
 void report_top(const struct view *view, const struct report_request *request, FILE *out);

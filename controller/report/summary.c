@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "report/table.h"
+#include "report/holdings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,19 +33,6 @@ static const char *start_date(const struct run *run, char out[DATE_SIZE])
                                                                                          : NULL;
 }
 
-PRINTF_LIKE(3, 4)
-static void print_field(FILE *out, const char *heading, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *text = alloc_vprintf(format, args);
-    va_end(args);
-    char *clean = text_clean(text);
-    fprintf(out, "%-10s %s\n", heading, clean);
-    free(clean);
-    free(text);
-}
-
 static void print_ending(const struct profile *profile, const struct run *run, FILE *out)
 {
     static const char *const phrases[][2] = {
@@ -61,45 +48,58 @@ static void print_ending(const struct profile *profile, const struct run *run, F
             phrase = phrases[i][1];
     }
     if (!run->complete)
-        print_field(out, "ended", "cut off, or still being written");
+        table_print_field(out, "ended", "cut off, or still being written");
     else if (run->end_detail)
-        print_field(out, "ended", "%s (%s)", phrase, profile_string(profile, run->end_detail));
+        table_print_field(out, "ended", "%s (%s)", phrase,
+                          profile_string(profile, run->end_detail));
     else
-        print_field(out, "ended", "%s", phrase);
+        table_print_field(out, "ended", "%s", phrase);
 }
 
 static void print_setting(const struct profile *profile, const struct run *run, FILE *out)
 {
     char number[TEXT_NUMBER_SIZE];
     char date[DATE_SIZE];
-    print_field(out, "target", "%s (process %u, %s)", profile_string(profile, run->command),
-                run->pid, run->launched ? "launched" : "attached");
+    table_print_field(out, "target", "%s (process %u, %s)", profile_string(profile, run->command),
+                      run->pid, run->launched ? "launched" : "attached");
     if (start_date(run, date))
-        print_field(out, "started", "%s", date);
-    print_field(out, "duration", "%s", text_duration(number, run->duration));
-    print_field(out, "engine", "%s",
-                run->engine ? profile_string(profile, run->engine) : "unknown");
-    if (!run->every)
-        print_field(out, "sampling", "at a rate that adapts to the load");
+        table_print_field(out, "started", "%s", date);
+    table_print_field(out, "duration", "%s", text_duration(number, run->duration));
+    table_print_field(out, "engine", "%s",
+                      run->engine ? profile_string(profile, run->engine) : "unknown");
+    if (run->allocator)
+        table_print_field(out, "allocator", "%s", profile_string(profile, run->allocator));
+    if (run->has_sample_bytes && !run->sample_bytes)
+        table_print_field(out, "sampling", "every block");
+    else if (run->has_sample_bytes)
+        table_print_field(out, "sampling", "once in %s, on average",
+                          text_size(number, (double)run->sample_bytes));
+    else if (!run->every)
+        table_print_field(out, "sampling", "at a rate that adapts to the load");
     else if (run->every == 1)
-        print_field(out, "sampling", "every hit");
+        table_print_field(out, "sampling", "every hit");
     else
-        print_field(out, "sampling", "one hit in %s, %s", text_count(number, run->every),
-                    run->jitter ? "with random gaps" : "with a fixed stride");
+        table_print_field(out, "sampling", "one hit in %s, %s", text_count(number, run->every),
+                          run->jitter ? "with random gaps" : "with a fixed stride");
     for (const struct run_probe *probe = run->probes; probe < run->probes + run->probe_count;
          probe++)
-        print_field(out, "probe", "%s: %s hit%s", profile_string(profile, probe->name),
-                    text_count(number, probe->hits), text_plural(probe->hits));
+        table_print_field(out, "probe", "%s: %s hit%s", profile_string(profile, probe->name),
+                          text_count(number, probe->hits), text_plural(probe->hits));
 }
 
 static void print_run(const struct profile *profile, const struct run *run, FILE *out)
 {
-    print_field(out, "recording", "%s", profile_string(profile, run->source));
+    table_print_field(out, "recording", "%s", profile_string(profile, run->source));
     if (run->weights)
         print_setting(profile, run, out);
     print_ending(profile, run, out);
+    char start[TEXT_NUMBER_SIZE];
+    char end[TEXT_NUMBER_SIZE];
+    if (profile->is_narrowed)
+        table_print_field(out, "window", "%s to %s", text_duration(start, run->shown.start),
+                          text_duration(end, run->shown.end));
     for (size_t i = 0; i < run->note_count; i++)
-        print_field(out, "note", "%s", profile_string(profile, run->notes[i]));
+        table_print_field(out, "note", "%s", profile_string(profile, run->notes[i]));
     fputc('\n', out);
 }
 
@@ -110,16 +110,37 @@ static void print_text(const struct view *view, const struct report_request *req
     char other[TEXT_NUMBER_SIZE];
     for (size_t i = 0; i < profile->run_count; i++)
         print_run(profile, &profile->runs[i], out);
-    print_field(out, "hits", "%s", text_count(number, profile_hit_count(profile)));
-    print_field(out, "samples", "%s", text_count(number, profile_sample_count(profile)));
-    print_field(out, "lost", "%s", text_count(number, profile_lost_count(profile)));
-    print_field(out, "calls", "%s (estimated from the samples)",
-                text_amount(number, all_calls(profile)));
-    print_field(out, "stacks", "%s", text_count(number, profile_distinct_stacks(profile)));
+    table_print_field(out, "hits", "%s", text_count(number, profile_hit_count(profile)));
+    table_print_field(out, "samples", "%s", text_count(number, profile_sample_count(profile)));
+    table_print_field(out, "lost", "%s", text_count(number, profile_lost_count(profile)));
+    table_print_field(out, "calls", "%s (estimated from the samples)",
+                      text_amount(number, all_calls(profile)));
+    table_print_field(out, "stacks", "%s", text_count(number, profile_distinct_stacks(profile)));
     if (is_filtered(request))
-        print_field(out, "selected", "samples: %s  calls: %s",
-                    text_amount(number, view->total.of[WEIGHT_SAMPLES]),
-                    text_amount(other, view->total.of[WEIGHT_CALLS]));
+        table_print_field(out, "selected", "samples: %s  calls: %s",
+                          text_amount(number, view->total.of[WEIGHT_SAMPLES]),
+                          text_amount(other, view->total.of[WEIGHT_CALLS]));
+    if (view->facts)
+        holdings_print(view, is_filtered(request), out);
+}
+
+static double difference(const struct view *view, enum weight weight)
+{
+    return view->total.of[weight] - view->base->total.of[weight];
+}
+
+static void print_comparison(const struct view *view, const struct report_request *request,
+                             FILE *out)
+{
+    char number[TEXT_NUMBER_SIZE];
+    fputs("\nThe base:\n", out);
+    print_text(view->base, request, out);
+    fprintf(out, "\nThe change from the base%s:\n", is_filtered(request) ? ", as selected" : "");
+    for (enum weight each = 0; each < WEIGHT_COUNT; each++) {
+        if (view->weights & WEIGHT_BIT(each))
+            fprintf(out, "%-11s %s\n", weight_name(each),
+                    table_amount(number, view, difference(view, each)));
+    }
 }
 
 static void set_count(json_t *object, const char *key, uint64_t count)
@@ -164,22 +185,33 @@ static json_t *json_of_run(const struct profile *profile, const struct run *run)
     json_object_set_new(object, "end", table_json_string(profile, run->end));
     json_object_set_new(object, "end_detail", table_json_string(profile, run->end_detail));
     json_object_set_new(object, "notes", notes);
+    if (run->weights & WEIGHTS_LIVE) {
+        json_object_set_new(object, "allocator", table_json_string(profile, run->allocator));
+        json_object_set_new(object, "sample_bytes",
+                            run->has_sample_bytes ? json_integer((json_int_t)run->sample_bytes)
+                                                  : json_null());
+    }
+    if (profile->is_narrowed) {
+        set_seconds(object, "from", run->shown.start);
+        set_seconds(object, "to", run->shown.end);
+    }
     return object;
 }
 
-static json_t *json_of_engine(const struct profile *profile)
+/* The runs' engine, or their allocator. */
+static json_t *json_of_common(const struct profile *profile, bool is_engine)
 {
-    uint32_t engine = 0;
+    uint32_t name = 0;
     for (size_t i = 0; i < profile->run_count; i++) {
-        uint32_t next = profile->runs[i].engine;
-        if (engine && next && next != engine)
+        uint32_t next = is_engine ? profile->runs[i].engine : profile->runs[i].allocator;
+        if (name && next && next != name)
             return json_string("mixed");
-        engine = next ? next : engine;
+        name = next ? next : name;
     }
-    return engine ? table_json_string(profile, engine) : json_string("unknown");
+    return name ? table_json_string(profile, name) : json_string("unknown");
 }
 
-static void print_json(const struct view *view, const struct report_request *request, FILE *out)
+static json_t *json_of_view(const struct view *view, const struct report_request *request)
 {
     const struct profile *profile = view->profile;
     bool complete = true;
@@ -189,13 +221,12 @@ static void print_json(const struct view *view, const struct report_request *req
         json_array_append_new(runs, json_of_run(profile, &profile->runs[i]));
     }
     json_t *object = alloc_checked(json_object());
-    json_object_set_new(object, "engine", json_of_engine(profile));
+    json_object_set_new(object, "engine", json_of_common(profile, true));
     set_count(object, "hits", profile_hit_count(profile));
     set_count(object, "samples", profile_sample_count(profile));
     set_count(object, "lost", profile_lost_count(profile));
     json_object_set_new(object, "complete", json_boolean(complete));
-    /* Sampling calls never looks at the target's allocator. */
-    json_object_set_new(object, "allocator", json_string("unknown"));
+    json_object_set_new(object, "allocator", json_of_common(profile, false));
     json_object_set_new(object, "calls", table_json_amount(all_calls(profile)));
     set_count(object, "stacks", profile_distinct_stacks(profile));
     if (is_filtered(request))
@@ -203,7 +234,25 @@ static void print_json(const struct view *view, const struct report_request *req
                             json_pack("{so so}", "samples",
                                       table_json_amount(view->total.of[WEIGHT_SAMPLES]), "calls",
                                       table_json_amount(view->total.of[WEIGHT_CALLS])));
+    if (view->facts)
+        holdings_set_json(view, object);
     json_object_set_new(object, "runs", runs);
+    return object;
+}
+
+static void print_json(const struct view *view, const struct report_request *request, FILE *out)
+{
+    json_t *object = json_of_view(view, request);
+    if (view->base) {
+        json_t *change = json_object();
+        for (enum weight each = 0; each < WEIGHT_COUNT; each++) {
+            if (view->weights & WEIGHT_BIT(each))
+                json_object_set_new(change, table_json_key(each),
+                                    table_json_amount(difference(view, each)));
+        }
+        json_object_set_new(object, "change", change);
+        json_object_set_new(object, "base", json_of_view(view->base, request));
+    }
     table_json_document(out, object);
 }
 
@@ -213,4 +262,6 @@ void report_summary(const struct view *view, const struct report_request *reques
         print_json(view, request, out);
     else
         print_text(view, request, out);
+    if (view->base && !request->json)
+        print_comparison(view, request, out);
 }

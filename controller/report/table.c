@@ -25,7 +25,7 @@ void table_rank(struct ranked *rows, size_t count)
 
 double table_percent(double part, double whole)
 {
-    return whole != 0 ? 100 * part / whole : 0;
+    return fabs(whole) > 1e-9 && part != 0 ? 100 * part / fabs(whole) : 0;
 }
 
 int table_width(const char *heading, double widest)
@@ -41,8 +41,37 @@ void table_print_rest(FILE *out, const char *option, size_t shown, size_t availa
         fprintf(out, "(%zu more; --%s=%zu shows all)\n", available - shown, option, available);
 }
 
+char *table_amount(char out[TEXT_NUMBER_SIZE], const struct view *view, double amount)
+{
+    char number[TEXT_NUMBER_SIZE];
+    snprintf(out, TEXT_NUMBER_SIZE, "%s%.30s", view->base && amount >= 0.5 ? "+" : "",
+             text_amount(number, amount));
+    return out;
+}
+
+void table_print_field(FILE *out, const char *heading, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = alloc_vprintf(format, args);
+    va_end(args);
+    char *clean = text_clean(text);
+    fprintf(out, "%-10s %s\n", heading, clean);
+    free(clean);
+    free(text);
+}
+
+const char *table_json_key(enum weight weight)
+{
+    if (weight == WEIGHT_LIVE_BYTES)
+        return "live_bytes";
+    return weight == WEIGHT_LIVE_BLOCKS ? "live_blocks" : weight_name(weight);
+}
+
 json_t *table_json_amount(double amount)
 {
+    if (isnan(amount))
+        return json_null();
     return alloc_checked(fabs(amount) < 0x1p63 ? json_integer(llround(amount)) : json_real(amount));
 }
 

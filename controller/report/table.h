@@ -2,6 +2,7 @@
 #ifndef REPORT_TABLE_H
 #define REPORT_TABLE_H
 
+#include "base/text.h"
 #include "profile/view.h"
 
 #include <jansson.h>
@@ -24,7 +25,15 @@ int table_width(const char *heading, double widest);
 /* Say that the report OPTION left out rows, if it did. */
 void table_print_rest(FILE *out, const char *option, size_t shown, size_t available);
 
-/* AMOUNT, rounded to a whole number. */
+/* As text_amount(), with a plus sign if VIEW shows differences. */
+char *table_amount(char out[TEXT_NUMBER_SIZE], const struct view *view, double amount);
+
+/* One line of the summary, cleaned. */
+void table_print_field(FILE *out, const char *heading, const char *format, ...) PRINTF_LIKE(3, 4);
+
+const char *table_json_key(enum weight weight);
+
+/* AMOUNT, rounded to a whole number; null for NAN. */
 json_t *table_json_amount(double amount);
 
 /* One of the profile's strings, cleaned, or null if it is empty. */

@@ -2,7 +2,9 @@
 #include "report/report.h"
 
 #include "base/text.h"
-#include "report/table.h"
+#include "report/backtrace.h"
+
+#include <math.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +13,8 @@ struct row {
     const char *name;
     double flat;
     double cum;
+    double blocks; /* behind FLAT */
+    struct facts facts;
     size_t counted_in; /* the latest stack added to CUM, from 1, so that recursion counts once */
 };
 
@@ -31,8 +35,13 @@ static size_t gather(const struct view *view, struct row *rows)
     const struct trie_node *nodes = view->trie.nodes;
     for (size_t i = 0; i < view->stack_count; i++) {
         const struct view_stack *stack = &view->stacks[i];
-        double weight = stack->total.of[view->weight];
-        rows[nodes[stack->node].key].flat += weight;
+        double weight = view_amount(view, i, view->weight);
+        struct row *leaf = &rows[nodes[stack->node].key];
+        leaf->flat += weight;
+        if (view->facts && weight != 0) {
+            leaf->blocks += view_amount(view, i, view_block_weight(view));
+            facts_add(&leaf->facts, &view->facts[i]);
+        }
         for (uint32_t node = stack->node; node != TRIE_ROOT; node = nodes[node].parent) {
             struct row *row = &rows[nodes[node].key];
             if (row->counted_in != i + 1)
@@ -50,30 +59,59 @@ static size_t gather(const struct view *view, struct row *rows)
     return count;
 }
 
-static void print_text(const struct view *view, const struct row *rows, size_t count, FILE *out)
+static void print_total(const struct view *view, FILE *out)
 {
     double total = view->total.of[view->weight];
+    char number[TEXT_NUMBER_SIZE];
+    fprintf(out, "total %s: %s", weight_name(view->weight), text_amount(number, total));
+    if (view->base) {
+        fprintf(out, " (%s", table_amount(number, view, total - view_whole(view)));
+        fprintf(out, " from %s in the base)", text_amount(number, view_whole(view)));
+    }
+    fputc('\n', out);
+}
+
+static void print_text(const struct view *view, const struct row *rows, size_t count, FILE *out)
+{
+    double total = view_whole(view);
     int width = table_width("flat", total);
+    for (const struct row *row = rows; row < rows + count; row++) {
+        double widest = fmax(fabs(row->flat), fabs(row->cum));
+        int needed =
+            table_width("", view->base || row->flat < 0 || row->cum < 0 ? -widest : widest);
+        width = needed > width ? needed : width;
+    }
     char flat[TEXT_NUMBER_SIZE];
     char cum[TEXT_NUMBER_SIZE];
-    fprintf(out, "total %s: %s\n", weight_name(view->weight), text_amount(flat, total));
+    print_total(view, out);
     fprintf(out, "%*s %6s  %*s %6s  function\n", width, "flat", "flat%", width, "cum", "cum%");
-    for (const struct row *row = rows; row < rows + count; row++)
-        fprintf(out, "%*s %5.1f%%  %*s %5.1f%%  %s\n", width, text_amount(flat, row->flat),
-                table_percent(row->flat, total), width, text_amount(cum, row->cum),
-                table_percent(row->cum, total), row->name);
+    for (const struct row *row = rows; row < rows + count; row++) {
+        struct buffer blocks = { 0 };
+        if (view->facts && row->flat != 0) {
+            buffer_printf(&blocks, ": %s", view->base && row->blocks >= 0.5 ? "+" : "");
+            backtrace_describe_blocks(row->blocks, &row->facts, &blocks);
+        }
+        fprintf(out, "%*s %5.1f%%  %*s %5.1f%%  %s%s\n", width, table_amount(flat, view, row->flat),
+                table_percent(row->flat, total), width, table_amount(cum, view, row->cum),
+                table_percent(row->cum, total), row->name, buffer_text(&blocks));
+        buffer_clear(&blocks);
+    }
 }
 
 static void print_json(const struct view *view, const struct row *rows, size_t count, FILE *out)
 {
-    double total = view->total.of[view->weight];
-    for (size_t i = 0; i < count; i++)
-        table_json_row(out, i,
-                       json_pack("{ss so so sf sf}", "name", rows[i].name, "flat",
-                                 table_json_amount(rows[i].flat), "cum",
-                                 table_json_amount(rows[i].cum), "flat_percent",
-                                 table_percent(rows[i].flat, total), "cum_percent",
-                                 table_percent(rows[i].cum, total)));
+    double total = view_whole(view);
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = alloc_checked(json_pack(
+            "{ss so so sf sf}", "name", rows[i].name, "flat", table_json_amount(rows[i].flat),
+            "cum", table_json_amount(rows[i].cum), "flat_percent",
+            table_percent(rows[i].flat, total), "cum_percent", table_percent(rows[i].cum, total)));
+        if (view->facts) {
+            json_object_set_new(object, "blocks", table_json_amount(rows[i].blocks));
+            backtrace_set_facts(&rows[i].facts, object);
+        }
+        table_json_row(out, i, object);
+    }
     table_json_finish(out, count);
 }
 

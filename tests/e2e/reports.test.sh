@@ -6,6 +6,13 @@
 #   worker;walk;walk;walk;xmlNewNode         4 samples in the thread "worker 1", and 1 in "shop"
 #   main;libxml2.so.2+0x5a10;xmlNewText      2 samples, in the last interval
 # hostile-names.data has 16 samples, each under a name that could upset a terminal or a viewer.
+#
+# heap.data has 20 intervals, with every block. Each caller is below main;serve:
+#   remember    keeps five blocks of 12 bytes a second through strdup, and five of 36 through xmalloc
+#   cache_put   keeps 100,000 bytes a second through pool_get, for the first five seconds
+#   render      holds 4,096 bytes for an instant each second, and 2,000,000 at 7.75 s
+# In heap-fixed.data remember keeps nothing, and every line has moved. blocks.data is heap.data
+# without sizes, and with two lost releases and a sample that found the table full.
 
 RECORDINGS=$ROOT/tests/recordings
 REPORTS=(folded top stacks summary history)
@@ -35,6 +42,89 @@ test_format_version_1_gives_its_reports() {
         expect_success -i version-1.data "--$report" --json
         diff -u "$RECORDINGS/version-1.$report.json" out || fail "--$report --json differs"
     done
+}
+
+test_a_heap_recording_gives_its_reports() {
+    local report
+    cp "$RECORDINGS/heap.data" .
+    for report in "${REPORTS[@]}" leaks; do
+        expect_success -i heap.data "--$report"
+        diff -u "$RECORDINGS/heap.$report.txt" out || fail "--$report differs"
+        assert_empty err
+    done
+    expect_success -i heap.data --leaks --json
+    assert_json '[[true,4800,"main","malloc"]]' \
+        'map([.bytes_per_second == 240, .live_bytes, .stack[0], .stack[-1]])'
+    expect_success -i heap.data --summary --json --focus remember
+    assert_json '["glibc",504800,2501920,19,4800]' \
+        '[.allocator, .live_bytes, .peak_bytes, .explained_percent, .selected.live_bytes]'
+    expect_success -i heap.data --top=1 --json --wrapper '^none' --wrapper '^pool_'
+    assert_json '[["cache_put",500000,5]]' 'map([.name, .flat, .blocks])'
+    expect_success -i heap.data -i heap.data --stacks=1 --json
+    assert_json '[[1000000,17.5]]' 'map([.live_bytes, .mean_age])'
+    expect_success -i heap.data -i heap.data --leaks --json --by thread --lines
+    assert_json '[[true,"shop","main (shop.c:20)"]]' 'map([.bytes_per_second == 480] + .stack[:2])'
+}
+
+test_windows_narrow_every_report() {
+    cp "$RECORDINGS/heap.data" bpsample.data
+    expect_success --top=1 --json --peak
+    assert_json '[["render",2000000]]' 'map([.name, .flat])'
+    expect_success --stacks --json --from 10 --to 15
+    assert_json '[[1200,50]]' 'map([.live_bytes, .live_blocks])'
+    expect_success --history --json --from 18
+    assert_json '[[240,240],[240,480]]' 'map([.weight, .live])'
+    expect_success --summary --json --from 10
+    assert_json '[110,2400,0]' '[.hits, .live_bytes, .anonymous_growth]'
+    expect_success --leaks --json --from 10
+    assert_json '[2400]' 'map(.live_bytes)'
+    expect_success --leaks --to 5
+    assert_empty out
+    assert_error_line err 'too little data'
+    expect_error 1 'no interval of bpsample.data, which covers 20.0 s' --from 50
+    use_sample
+    expect_success --folded --from 3
+    assert_output 'main;libxml2.so.2+0x5a10;xmlNewText 20'
+    expect_error 1 'peak needs a recording made with --heap' --peak
+    expect_error 1 'leaks needs a recording made with --heap' --leaks
+}
+
+test_a_base_shows_what_a_fix_changed() {
+    cp "$RECORDINGS/heap-fixed.data" bpsample.data
+    cp "$RECORDINGS/heap.data" before.data
+    expect_success --base before.data --folded --focus 'strdup|cache'
+    assert_output 'main;serve;cache_put;pool_get;malloc 500000 500000' \
+        'main;serve;remember;strdup;malloc 1200 0'
+    expect_success --base before.data --stacks --json
+    assert_json '[[-4800,4800,0,"remember"]]' 'map([.weight, .before, .after, .stack[-1]])'
+    expect_success --base bpsample.data -i before.data --top=1 --json --from 10
+    assert_json '[["remember",2400]]' 'map([.name, .flat])'
+    expect_success --base before.data --history=10s --json
+    assert_json '[-2400,-2400]' 'map(.weight)'
+    expect_success --base before.data --summary --json
+    assert_json '[500000,504800,-4800]' '[.live_bytes, .base.live_bytes, .change.live_bytes]'
+    expect_success --base before.data --leaks
+    assert_output 'named only in the base:' '    240 B/s  remember (shop.c:12)'
+    assert_error_line err 'no stack grows steadily'
+    expect_success --base "$RECORDINGS/version-1.data" --top=1 --json
+    assert_json '[["malloc",205]]' 'map([.name, .flat])'
+    expect_success --base bpsample.data
+    assert_error_line err 'no stack differs'
+    expect_error 125 'cannot open missing' --heap --base missing --top -- touch launched
+    expect_error 125 'would replace --base' --heap --base bpsample.data --top -- touch launched
+    [[ ! -e launched ]] || fail "the command ran"
+}
+
+test_blocks_without_sizes_are_counted() {
+    cp "$RECORDINGS/blocks.data" bpsample.data
+    expect_success --leaks --json
+    assert_json '[[null,true,200]]' 'map([.bytes_per_second, .blocks_per_second == 10, .live_blocks])'
+    assert_contains err 'lost 2 releases'
+    assert_contains err 'table of live blocks was full'
+    expect_success --summary --json
+    assert_json '[205,206,2,1]' '[.live_blocks, .peak_blocks, .lost_releases, .overflowed]'
+    expect_error 1 'does not measure live-bytes' --weight live-bytes
+    expect_error 1 'cannot mix' --leaks -i bpsample.data -i "$RECORDINGS/heap.data"
 }
 
 test_the_default_report_is_top() {

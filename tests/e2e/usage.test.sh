@@ -82,6 +82,43 @@ both write to standard output :: -p PID -f f -o - --top
 END
 }
 
+test_misuse_of_the_heap_options_is_refused() {
+    refuses <<'END'
+give one of them :: -p PID -f f --heap
+give one of them :: -p PID -f f --alloc a
+--free needs --alloc :: -p PID --heap --free f
+--mmap needs --heap :: -p PID --mmap
+--mmap has no effect :: -p PID --heap --mmap --alloc a
+-n does not go with --heap :: -p PID --heap -n 5
+-n does not go with --heap :: -p PID --heap --alloc a -n 5
+--jitter does not go with --alloc :: -p PID --alloc a,size=1 --jitter
+--sample-bytes has no effect :: -p PID --alloc a --sample-bytes 1K
+--sample-bytes has no effect :: -p PID -f f --sample-bytes 1K
+--seed has no effect :: -p PID --heap --sample-bytes 0 --seed 1
+--if goes only with -f :: -p PID --heap --if 1
+--wait needs a function :: -p PID --heap --wait
+every --alloc, or to none :: -p PID --alloc a,size=1 --alloc b
+position of an argument :: -p PID --alloc a,size=0
+position of an argument :: -p PID --alloc a,size=1*
+expected WHAT :: -p PID --alloc a,ptr=1
+expected WHAT :: -p PID --alloc a --free f,size=1
+before the comma :: -p PID --alloc ,size=1
+given twice :: -p PID --alloc a --alloc a
+expected a size :: -p PID --heap --sample-bytes 4X
+at most 1.0 TiB :: -p PID --heap --sample-bytes 2T
+does not measure live-bytes :: -p PID --alloc a --top --weight live-bytes
+--leaks needs --heap :: -p PID -f f --leaks
+--peak needs --heap :: -p PID -f f --top --peak
+--base needs a report :: -p PID --heap --base old.data
+before the end of -d :: -p PID --heap -d 5 --top --from 5
+before --to :: --from 3 --to 3
+judges what is live :: --leaks --weight bytes
+--wrapper has no effect :: --folded --wrapper x
+regular expression :: --wrapper (
+only once :: -i - --base -
+END
+}
+
 test_version_is_one_line() {
     expect_success --version
     assert_eq "bpsample $(sed -n 's/^VERSION := //p' "$ROOT/GNUmakefile")" "$(<out)" version

@@ -89,6 +89,29 @@ static void test_every_spelling_reaches_its_field(void **state)
     options_clear(&line.options);
 }
 
+static void test_followed_functions(void **state)
+{
+    (void)state;
+    struct line line;
+    const struct engine_config *sampling =
+        &parse(&line, "-p 1 --alloc pool<a,b>::get,size=2*3 --alloc operator,,size=1 "
+                      "--free put(a,b),ptr=2 --free drop --sample-bytes 1.5KiB")
+             ->sampling;
+    assert_true(sampling->alloc_count == 2 && sampling->free_count == 2);
+    assert_string_equal(sampling->allocs[0].what, "pool<a,b>::get");
+    assert_true(sampling->allocs[0].size_argument == 2 && sampling->allocs[0].count_argument == 3);
+    assert_string_equal(sampling->allocs[1].what, "operator,");
+    assert_string_equal(sampling->frees[0].what, "put(a,b)");
+    assert_true(sampling->frees[0].pointer_argument == 2 &&
+                sampling->frees[1].pointer_argument == 1);
+    assert_true(sampling->has_sample_bytes && sampling->sample_bytes == 1536);
+    options_clear(&line.options);
+
+    sampling = &parse(&line, "-p 1 --heap --mmap --seed 3 --sample-bytes 2m")->sampling;
+    assert_true(sampling->heap && sampling->mmap && sampling->sample_bytes == 2 << 20);
+    options_clear(&line.options);
+}
+
 static void test_times(void **state)
 {
     (void)state;
@@ -133,6 +156,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_defaults),
         cmocka_unit_test(test_every_spelling_reaches_its_field),
+        cmocka_unit_test(test_followed_functions),
         cmocka_unit_test(test_times),
         cmocka_unit_test(test_counts),
     };

@@ -110,6 +110,8 @@ static void print_everything(const struct profile *profile)
 {
     for (size_t i = 0; i < report_count; i++) {
         struct report_request request = { .selection = { .lines = true, .by = GROUP_BY_PROCESS } };
+        if (reports[i].judges && !(profile_weights(profile) & WEIGHTS_LIVE))
+            continue;
         free(tape_report(profile, reports[i].option, request));
         if (!reports[i].has_json)
             continue;
@@ -145,12 +147,59 @@ static void test_mutated_records_are_refused_or_reported_on(void **state)
     assert_in_range(accepted, 100, 9900);
 }
 
+/* The records of a small leak, which fill one block. */
+static struct buffer leak_records(void)
+{
+    enum {
+        BEFORE_RECORDS = 20,
+        AFTER_RECORDS = 4
+    };
+    struct tape tape = tape_start_blocks(true);
+    struct recorder_block block = { 9, 0, 1.5, tape_stack(&tape, "f|malloc", "t") };
+    recorder_baseline(tape.recorder, 5, 4);
+    for (; block.born < 9000000; block.born += 1000000) {
+        recorder_allocate(tape.recorder, &block);
+        recorder_interval(tape.recorder, block.born + 1000000,
+                          &(struct recorder_counters){ .resident_bytes = 9, .anonymous_bytes = 8 });
+    }
+    struct buffer file = tape_finish(&tape);
+    struct buffer records = { 0 };
+    buffer_add(&records, file.data + BEFORE_RECORDS, file.size - BEFORE_RECORDS - AFTER_RECORDS);
+    buffer_clear(&file);
+    return records;
+}
+
+static void test_mutated_blocks_are_refused_or_reported_on(void **state)
+{
+    (void)state;
+    struct dice dice = dice_create();
+    struct buffer records = leak_records();
+    size_t accepted = 0;
+    for (int round = 0; round < 150; round++) {
+        char *byte = &records.data[dice_roll(&dice, records.size)];
+        char original = *byte;
+        *byte = (char)dice_roll(&dice, round % 2 ? 12 : 256);
+        struct error err;
+        struct profile *profile = read_records(records.data, records.size, &err);
+        if (profile && round % 3 == 0)
+            window_apply(&(struct window){ .from = 1000000, .at_peak = true }, profile, &err);
+        if (profile && round % 5 == 0)
+            print_everything(profile);
+        accepted += profile != NULL;
+        profile_destroy(profile);
+        *byte = original;
+    }
+    assert_in_range(accepted, 20, 140);
+    buffer_clear(&records);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_what_a_later_release_may_add_is_skipped),
         cmocka_unit_test(test_nonsense_is_refused_with_its_cause),
         cmocka_unit_test(test_mutated_records_are_refused_or_reported_on),
+        cmocka_unit_test(test_mutated_blocks_are_refused_or_reported_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,16 +16,6 @@ struct sample {
     double calls;
 };
 
-static struct profile *finish(struct tape *tape)
-{
-    struct buffer bytes = tape_finish(tape);
-    struct profile *profile = profile_create(true);
-    struct error err;
-    assert_true(tape_read(profile, bytes.data, bytes.size, &err));
-    buffer_clear(&bytes);
-    return profile;
-}
-
 /* SAMPLES end with a NULL path. Each is in an interval of its own, and two threads take turns. */
 static struct profile *profile_of(const struct sample *samples)
 {
@@ -35,7 +25,7 @@ static struct profile *profile_of(const struct sample *samples)
         recorder_call(tape.recorder, stack, samples[i].calls);
         tape_interval(&tape, (i + 1) * SECOND, i + 1);
     }
-    return finish(&tape);
+    return tape_profile(&tape);
 }
 
 static void test_folded_lines(void **state)
@@ -88,7 +78,7 @@ static void test_folded_lines_are_sorted_distinct_and_add_up(void **state)
                           left > 1 ? "|" : "");
         recorder_call(tape.recorder, tape_stack(&tape, path.data, round % 2 ? "a" : "b"), 3);
     }
-    struct profile *profile = finish(&tape);
+    struct profile *profile = tape_profile(&tape);
     char *text = tape_report(profile, "folded", (struct report_request){ 0 });
     struct interner stacks = { 0 };
     unsigned long total = 0;

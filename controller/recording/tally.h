@@ -1,15 +1,15 @@
 /* The recorder's running account of followed blocks. Each event takes constant time.
- * A zeroed struct ledger is empty, and counts blocks without sizes. */
-#ifndef RECORDING_LEDGER_H
-#define RECORDING_LEDGER_H
+ * A zeroed struct tally is empty, and counts blocks without sizes. */
+#ifndef RECORDING_TALLY_H
+#define RECORDING_TALLY_H
 
 #include "profile/weight.h"
 #include "recording/recorder.h"
 
-enum ledger_event {
-    LEDGER_ALLOCATE,
-    LEDGER_KEEP,
-    LEDGER_RELEASE,
+enum tally_event {
+    TALLY_ALLOCATE,
+    TALLY_KEEP,
+    TALLY_RELEASE,
 };
 
 struct account {
@@ -23,7 +23,7 @@ struct account {
     bool is_touched;
 };
 
-struct ledger {
+struct tally {
     bool has_sizes;
     struct account *accounts; /* by stack */
     size_t account_capacity;
@@ -39,16 +39,15 @@ struct ledger {
     uint64_t high_time;
 };
 
-void ledger_enter(struct ledger *ledger, enum ledger_event event,
-                  const struct recorder_block *block);
+void tally_enter(struct tally *tally, enum tally_event event, const struct recorder_block *block);
 
 /* What must be written of STACK to bring it to the latest peak, or to the present. It then counts
  * as written. Returns false if that is nothing. */
-bool ledger_settle(struct ledger *ledger, uint32_t stack, bool at_peak, struct weights *change);
+bool tally_settle(struct tally *tally, uint32_t stack, bool at_peak, struct weights *change);
 
 /* Begin the next interval at TIME, once every touched stack is settled. */
-void ledger_turn(struct ledger *ledger, uint64_t time);
+void tally_turn(struct tally *tally, uint64_t time);
 
-void ledger_clear(struct ledger *ledger);
+void tally_clear(struct tally *tally);
 
 #endif

@@ -1,0 +1,86 @@
+#include "profile/wrappers.h"
+
+#include "base/alloc.h"
+#include "profile/filter.h"
+
+#include <stdlib.h>
+
+/* A whole name, with any suffix that a compiler or a symbol's version gave it. */
+#define WHOLE(names) "^(" names ")($|[.@( ])"
+
+#define PREFIXES                                                                                   \
+    "[emsxz]|p[eg]_?|posix_|libc_|libc_malloc_|default_|g_|monoeg_(g_)?|xml(Mem)?|safe_e?|"        \
+    "checked_|x_|CRYPTO_|OPENSSL_|sqlite3_?|sqlite3(Db|Mem)|Py(Mem|Object)_(Raw)?|zend_|ruby_x|"   \
+    "av_|uv__|event_mm_|sk_|moz_x?|PR_|SDL_|GC_|gpr_|apr_|hi_|s_"
+
+/* The parts of the standard libraries that run the program's code, which may be inlined there. */
+static const char runners[] = "^(std::(__1::)?(thread|jthread|_Function_handler|__function|"
+                              "__thread_proxy|__invoke|__future_base|rt::|panic)|"
+                              "std::sys(_common)?::.*(thread|backtrace)|core::ops::function::)";
+
+static const char *const built_in[] = {
+    runners, /* first, as the exception to the rest */
+
+    /* The C allocator under its usual prefixes. Any prefix would take in grow_by_realloc too. */
+    WHOLE("_*(" PREFIXES ")?(try_?)?([Mm]alloc|[Cc]alloc|[Rr]ealloc|[Mm]emalign)(0|x|f|_?n|0_n|"
+          "_?[Aa]rray|_usable|_num|_with_flags|_default|_aligned|_zero|_or_die|Atomic|Loc|Zero|64)?"
+          "(_internal|_no_tcache)?"),
+    WHOLE("_*(" PREFIXES ")?([Ss]trn?dup|wcsdup|[Mm]emdup)(0|2|v|_printf|_vprintf|_impl)?"),
+    WHOLE("(__libc_|__interceptor_|___interceptor_|je_|x)?(aligned_alloc|p?valloc|rallocx)|"
+          "__libc_malloc_impl|(__)?(mmap|mmap64|mremap|sbrk|brk)"),
+    "^(je_|_rjem_|tc_|mi_|_mi_|tcmalloc::|__asan::|__interceptor_|___interceptor_)",
+
+    /* The C library's functions that return memory, and what they grow it with. */
+    WHOLE("(__|_IO_|x|g_)?(v?asprintf(_chk|_internal)?|getdelim|getline)|_IO_str_overflow|"
+          "_IO_default_xsputn|_obstack_(newchunk|begin|begin_worker)"),
+
+    /* Those of well-known libraries and servers. */
+    WHOLE(
+        "g_slice_(alloc0?|copy)|g_strconcat|g_aligned_alloc0?|(CRYPTO|OPENSSL)_zalloc|"
+        "x?zalloc|xalloc|x[nzi]+alloc|av_mallocz|ngx_(p|pn|pc)?alloc|ngx_palloc_(block|large)|"
+        "apr_p[c]?alloc|palloc(0|_extended)?|repalloc|MemoryContextAlloc[A-Za-z]*|"
+        "AllocSetAlloc[A-Za-z]*|_?talloc(_zero|_array|_named_const|_with_prefix)?|"
+        "_PyObject_(GC_)?New(Var)?|PyType_GenericAlloc|_emalloc_[0-9a-z]+|"
+        "sqlite3DbMallocRaw(NN)?|dbMallocRawFinish|mallocWithAlarm|l_alloc|luaM_(malloc|realloc)_|"
+        "ruby_xmalloc2|objspace_xmalloc0|Perl_safesys[a-z]+|xmlCharStrn?dup|"
+        "_?sds(try)?(new|newlen|dup|empty)|_?sdsMakeRoomFor(NonGreedy)?"),
+
+    /* C++ and Rust: the allocators, and the containers and strings above them. */
+    "^(operator new|std::|__gnu_cxx::|__cxa_allocate_exception|absl::.*container_internal::|"
+    "boost::(container|unordered)::|QArrayData::)",
+    "^(__rustc(\\[[0-9a-f]+\\])?::)?(__rust_|__rdl_|__rg_)(alloc|realloc)",
+    "^<*(alloc|core|hashbrown|std)::|^<[^:]* as (alloc|core)::|GlobalAlloc",
+};
+
+bool wrappers_compile(struct wrappers *wrappers, const char *const *patterns, size_t count,
+                      struct error *err)
+{
+    size_t all = count + COUNT_OF(built_in);
+    *wrappers = (struct wrappers){ alloc_zeroed(all, sizeof(regex_t)), 0, count };
+    for (size_t i = 0; i < all; i++) {
+        const char *pattern = i < count ? patterns[i] : built_in[i - count];
+        if (!filter_compile_one(&wrappers->patterns[i], "--wrapper", pattern, err)) {
+            wrappers_clear(wrappers);
+            return false;
+        }
+        wrappers->count++;
+    }
+    return true;
+}
+
+void wrappers_clear(struct wrappers *wrappers)
+{
+    for (size_t i = 0; i < wrappers->count; i++)
+        regfree(&wrappers->patterns[i]);
+    free(wrappers->patterns);
+    *wrappers = (struct wrappers){ 0 };
+}
+
+bool wrappers_match(const struct wrappers *wrappers, const char *name)
+{
+    for (size_t i = 0; i < wrappers->count; i++) {
+        if (regexec(&wrappers->patterns[i], name, 0, NULL, 0) == 0)
+            return i != wrappers->user_count;
+    }
+    return false;
+}
