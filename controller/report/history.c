@@ -98,7 +98,8 @@ static void add_growth(struct history *history, uint32_t label, double growth)
 
 static void add_interval(struct history *history, const struct slot *slot)
 {
-    const struct view *view = slot->is_base ? history->view->base : history->view;
+    const struct view *base = history->view->base;
+    const struct view *view = base && slot->is_base ? base : history->view;
     size_t index = slot->interval;
     const struct interval *interval = &view->profile->timeline.intervals[index];
     struct row *row = &history->row;
