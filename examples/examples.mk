@@ -9,10 +9,15 @@ EXAMPLES := $(patsubst %/main.c,$(BUILD)/%,$(wildcard examples/*/main.c))
 $(BUILD)/examples/xml-text-leak: EXAMPLE_FLAGS = $(XML_CFLAGS) -lxml2
 $(BUILD)/examples/expat-parser-leak: EXAMPLE_FLAGS = -lexpat
 
-.PHONY: examples
-examples: $(EXAMPLES)
+FIXED_EXAMPLES := $(BUILD)/examples/session-leak-fixed
+$(FIXED_EXAMPLES): EXAMPLE_FLAGS = -DFIXED
 
-$(EXAMPLES): $(BUILD)/%: %/main.c $(wildcard examples/common/*)
+.PHONY: examples
+examples: $(EXAMPLES) $(FIXED_EXAMPLES)
+
+$(EXAMPLES): $(BUILD)/%: %/main.c
+$(FIXED_EXAMPLES): $(BUILD)/%-fixed: %/main.c
+$(EXAMPLES) $(FIXED_EXAMPLES): $(wildcard examples/common/*)
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -fno-optimize-sibling-calls \
 	    -o $@ $(filter %.c,$^) $(EXAMPLE_FLAGS)
