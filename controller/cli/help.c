@@ -62,6 +62,8 @@ void help_print(FILE *out)
           out);
     print_options(out, USE_TARGET, USE_TARGET);
     print_help(out, fprintf(out, "  -- COMMAND ..."), "launch this command, with no shell");
+    fputs("\nWith --remote:\n", out);
+    print_options(out, USE_REMOTE, USE_REMOTE);
     fputs("\nRecording:\n", out);
     print_options(out, USE_RECORDING, USE_RECORDING);
     fputs("\nReports:\n", out);

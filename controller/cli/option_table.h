@@ -6,6 +6,7 @@
 
 enum option_use {
     USE_TARGET,    /* names the target */
+    USE_REMOTE,    /* needs --remote */
     USE_RECORDING, /* needs a target */
     USE_REPORT,    /* needs a report */
     USE_FRAMES,    /* needs a report that shows frames */

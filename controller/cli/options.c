@@ -166,6 +166,8 @@ static bool check_use(const struct options *options, enum option_use use, const 
                       struct error *err)
 {
     const struct report *kind = options->report.kind;
+    if (use == USE_REMOTE && !options->sampling.remote)
+        return error_set(err, "%s needs --remote", spelling);
     if (use == USE_RECORDING && !options_have_target(options))
         return error_set(err, "%s needs a target; give -p PID or -- COMMAND", spelling);
     if ((use == USE_REPORT || use == USE_FRAMES || use == USE_CHARGES) && !kind)
@@ -223,10 +225,27 @@ static bool check_rate(const struct engine_config *sampling, struct error *err)
     return true;
 }
 
+static bool check_remote(const struct options *options, struct error *err)
+{
+    const char *spec = options->sampling.remote;
+    if (options->pid || options->command)
+        return error_set(err, "--remote and %s are two targets; give one",
+                         options->pid ? "-p" : "-- COMMAND");
+    if (spec[0] == '|' && !spec[1 + strspn(spec + 1, " \t")])
+        return error_set(err, "--remote needs a command after the |");
+    if (options->engine == ENGINE_GATE)
+        return error_set(err, "--engine gate does not go with --remote, which uses breakpoints");
+    if (options->sampling.follow_forks)
+        return error_set(err, "--follow-forks does not go with --remote");
+    return true;
+}
+
 static bool check_recording(const struct options *options, struct error *err)
 {
     const struct engine_config *sampling = &options->sampling;
     const struct selection *selection = &options->report.selection;
+    if (sampling->remote && !check_remote(options, err))
+        return false;
     if (options->pid && options->command)
         return error_set(err, "-p and -- COMMAND are two targets; give one");
     if (options->input_count)
@@ -339,5 +358,5 @@ void options_clear(struct options *options)
 
 bool options_have_target(const struct options *options)
 {
-    return options->pid || options->command;
+    return options->pid || options->command || options->sampling.remote;
 }

@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +39,26 @@ bool gdb_evaluate(struct gdb *gdb, int thread, const char *expression, uint64_t 
     free(cast);
     *value = ok ? gdb_number(gdb_results(gdb), "value") : 0;
     return ok;
+}
+
+bool gdb_read_memory(struct gdb *gdb, int thread, uint64_t address, void *bytes, size_t size)
+{
+    char option[32] = "";
+    if (thread)
+        (void)snprintf(option, sizeof option, "--thread %d ", thread);
+    struct error ignored;
+    if (!gdb_command(gdb, &ignored, "-data-read-memory-bytes %s%#" PRIx64 " %zu", option, address,
+                     size))
+        return false;
+    const struct mi_value *blocks = mi_find(gdb_results(gdb), "memory");
+    const char *digits = mi_find_text(blocks ? blocks->first : NULL, "contents");
+    if (!digits || strlen(digits) != 2 * size)
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        const char pair[] = { digits[2 * i], digits[2 * i + 1], '\0' };
+        ((uint8_t *)bytes)[i] = (uint8_t)strtoul(pair, NULL, 16);
+    }
+    return true;
 }
 
 pid_t gdb_thread_task(const struct mi_value *tuple)

@@ -15,6 +15,9 @@ uint64_t gdb_number(const struct mi_value *tuple, const char *name);
 bool gdb_evaluate(struct gdb *gdb, int thread, const char *expression, uint64_t *value,
                   struct error *err);
 
+/* All SIZE bytes at ADDRESS, as they would be without breakpoints. THREAD may be 0. */
+bool gdb_read_memory(struct gdb *gdb, int thread, uint64_t address, void *bytes, size_t size);
+
 /* The kernel's id for the thread that TUPLE, an item of -thread-info, describes; 0 if unknown. */
 pid_t gdb_thread_task(const struct mi_value *tuple);
 

@@ -24,6 +24,7 @@ struct gdb {
     struct mi_parser *parser;
     uint64_t patience;
     bool has_answered; /* at least once */
+    bool has_lost_target;
     bool is_broken;
     struct error breakage;
 
@@ -81,7 +82,6 @@ static void on_record(const struct mi_record *record, void *context)
     if (gdb->setup.log && record->kind != MI_PROMPT)
         gdb->setup.log("<-", record->text);
     if (record->kind == MI_RESULT && record->has_token && record->token == gdb->token) {
-
         free(gdb->results);
         gdb->results = alloc_checked(mi_copy(record->results));
         gdb->is_refused = strcmp(record->class_name, "error") == 0;
@@ -89,6 +89,8 @@ static void on_record(const struct mi_record *record, void *context)
         gdb->has_answered = true;
     } else if (record->kind == MI_EXEC && strcmp(record->class_name, "stopped") == 0) {
         on_stopped(gdb, record->results);
+    } else if (record->kind == MI_NOTIFY && strncmp(record->class_name, "thread-group-", 13) == 0) {
+        gdb->has_lost_target = strcmp(record->class_name, "thread-group-exited") == 0;
     } else if (record->kind == MI_CONSOLE && gdb->is_waiting) {
         buffer_add(&gdb->console, record->text, record->length);
     } else if (record->kind == MI_LOG) {
@@ -267,6 +269,31 @@ bool gdb_destroy(struct gdb *gdb)
     free(gdb->stops);
     free(gdb);
     return ended;
+}
+
+void gdb_abandon(struct gdb *gdb)
+{
+    gdb->child.pid = 0;
+    gdb_destroy(gdb);
+}
+
+void gdb_pipes(const struct gdb *gdb, int pipes[2])
+{
+    pipes[0] = gdb->child.output;
+    pipes[1] = gdb->child.input;
+}
+
+void gdb_inherit(struct gdb *gdb)
+{
+    gdb->setup.log = NULL;
+    gdb->setup.cancel_fd = -1;
+    gdb->patience = UINT64_MAX / 2;
+    gdb->token += UINT32_MAX; /* past any that the parent has used since the fork */
+}
+
+bool gdb_has_lost_target(const struct gdb *gdb)
+{
+    return gdb->has_lost_target;
 }
 
 void gdb_commit(struct gdb *gdb)

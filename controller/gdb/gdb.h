@@ -21,6 +21,17 @@ struct gdb *gdb_create(const struct gdb_setup *setup, struct error *err);
 /* gdb detaches, if it has not already. Returns false if it hangs and had to be left running. */
 bool gdb_destroy(struct gdb *gdb);
 
+/* Free GDB, but leave the process running for a forked child that shares its pipes. */
+void gdb_abandon(struct gdb *gdb);
+
+/* For that child: the descriptors that it must keep, and taking the conversation up at whatever
+ * point it was left. From then on waits have no bound. */
+void gdb_pipes(const struct gdb *gdb, int pipes[2]);
+void gdb_inherit(struct gdb *gdb);
+
+/* Whether gdb has said that its process is gone, for whatever reason. */
+bool gdb_has_lost_target(const struct gdb *gdb);
+
 /* The target is about to be touched: from here on every command runs to its end. */
 void gdb_commit(struct gdb *gdb);
 

@@ -43,13 +43,9 @@ void catalogue_destroy(struct catalogue *catalogue)
     free(catalogue);
 }
 
-static int root_of(struct catalogue *catalogue, pid_t task)
+static int hold_root(struct catalogue *catalogue, const char *path, ino_t mount_namespace)
 {
-    char path[64];
     struct stat status;
-    (void)snprintf(path, sizeof path, "/proc/%d/ns/mnt", (int)task);
-    ino_t mount_namespace = stat(path, &status) == 0 ? status.st_ino : 0;
-    (void)snprintf(path, sizeof path, "/proc/%d/root", (int)task);
     if (stat(path, &status) != 0)
         return -1;
     for (size_t i = 0; i < catalogue->root_count; i++) {
@@ -66,6 +62,18 @@ static int root_of(struct catalogue *catalogue, pid_t task)
         catalogue->roots[catalogue->root_count++] = root;
     }
     return root.fd;
+}
+
+static int root_of(struct catalogue *catalogue, pid_t task)
+{
+    if (!task)
+        return -1;
+    char path[64];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "/proc/%d/ns/mnt", (int)task);
+    ino_t mount_namespace = stat(path, &status) == 0 ? status.st_ino : 0;
+    (void)snprintf(path, sizeof path, "/proc/%d/root", (int)task);
+    return hold_root(catalogue, path, mount_namespace);
 }
 
 static bool same_layout(const struct layout *a, const struct layout *b)
@@ -122,6 +130,15 @@ static bool is_mapped_file(struct module *module, int fd, const struct sighting 
            has_same_code(module, sighting);
 }
 
+struct module *catalogue_read(const char *path, int fd)
+{
+    struct image image, naming_image;
+    if (!image_from_file(&image, fd))
+        return NULL;
+    image_from_file(&naming_image, fd);
+    return module_create(path, image, naming_image, 0);
+}
+
 static struct module *open_file(const struct sighting *sighting, int root,
                                 const struct build_id *id, uint64_t id_address)
 {
@@ -144,11 +161,7 @@ static struct module *open_file(const struct sighting *sighting, int root,
         int fd = image_open_regular(places[i].root, places[i].path);
         if (fd < 0)
             continue;
-        struct image image, naming_image;
-        if (image_from_file(&image, fd)) {
-            image_from_file(&naming_image, fd);
-            module = module_create(mapping->path, image, naming_image, 0);
-        }
+        module = catalogue_read(mapping->path, fd);
         if (module && !is_mapped_file(module, fd, sighting, id, id_address)) {
             module_destroy(module);
             module = NULL;
@@ -174,6 +187,31 @@ static struct module *copy_from_memory(const struct sighting *sighting)
     return module;
 }
 
+static struct module *enrol(struct catalogue *catalogue, struct module *module)
+{
+    module->id = (uint32_t)catalogue->count;
+    build_id_format(&module->build_id, module->build_id_text);
+    catalogue->modules = alloc_grow(catalogue->modules, &catalogue->capacity, catalogue->count + 1,
+                                    sizeof(struct module *));
+    catalogue->modules[catalogue->count++] = module;
+    return module;
+}
+
+struct module *catalogue_adopt(struct catalogue *catalogue, struct module *module, const char *root)
+{
+    for (size_t i = 0; i < catalogue->count; i++) {
+        struct module *known = catalogue->modules[i];
+        if (strcmp(known->path, module->path) == 0 && known->size == module->size &&
+            build_id_equal(&known->build_id, &module->build_id) &&
+            (module->build_id.size || memcmp(known->bytes, module->bytes, module->size) == 0)) {
+            module_destroy(module);
+            return known;
+        }
+    }
+    module->root = root ? hold_root(catalogue, root, 0) : -1;
+    return enrol(catalogue, module);
+}
+
 struct module *catalogue_open(struct catalogue *catalogue, const struct sighting *sighting)
 {
     uint64_t id_address = 0;
@@ -190,15 +228,10 @@ struct module *catalogue_open(struct catalogue *catalogue, const struct sighting
         module = copy_from_memory(sighting);
     if (!module)
         return NULL;
-    module->id = (uint32_t)catalogue->count;
     module->root = root;
     module->device = sighting->mapping->device;
     module->inode = sighting->mapping->inode;
     module->build_id = id;
     module->build_id_address = id_address;
-    build_id_format(&id, module->build_id_text);
-    catalogue->modules = alloc_grow(catalogue->modules, &catalogue->capacity, catalogue->count + 1,
-                                    sizeof(struct module *));
-    catalogue->modules[catalogue->count++] = module;
-    return module;
+    return enrol(catalogue, module);
 }

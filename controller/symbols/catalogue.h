@@ -1,4 +1,4 @@
-/* Turning a mapping into a module, for space.c. */
+/* Turning a mapping into a module, for space.c and remote_space.c. */
 #ifndef SYMBOLS_CATALOGUE_H
 #define SYMBOLS_CATALOGUE_H
 
@@ -17,5 +17,13 @@ struct sighting {
 
 /* The module for it, opened if it is new. NULL if neither its file nor its memory can be read. */
 struct module *catalogue_open(struct catalogue *catalogue, const struct sighting *sighting);
+
+/* The file as a module that is in no catalogue yet, or NULL. FD is borrowed. */
+struct module *catalogue_read(const char *path, int fd);
+
+/* Take over MODULE, whose build id is set, and return it or an earlier one of the same file.
+ * ROOT, which may be NULL, is a copy of the target's "/". */
+struct module *catalogue_adopt(struct catalogue *catalogue, struct module *module,
+                               const char *root);
 
 #endif

@@ -15,6 +15,7 @@ enum {
     DEBUG_STATE = 3
 };
 enum {
+    LINK_BIAS = 0,
     LINK_NAME = 1,
     LINK_DYNAMIC = 2,
     LINK_NEXT = 3,
@@ -29,6 +30,10 @@ enum {
     STRANGER_LIMIT = 256
 }; /* links that match no module, such as libraries without code */
 
+enum {
+    LINK_LIMIT = 4096
+};
+
 static uint64_t word_at(const void *bytes, size_t word_size, size_t index)
 {
     uint32_t narrow = 0;
@@ -36,6 +41,13 @@ static uint64_t word_at(const void *bytes, size_t word_size, size_t index)
     memcpy(word_size == 4 ? (void *)&narrow : (void *)&wide,
            (const char *)bytes + index * word_size, word_size);
     return wide | narrow;
+}
+
+static uint64_t field_at(const struct linkage *linkage, const void *bytes, size_t size,
+                         size_t index)
+{
+    uint64_t value = word_at(bytes, size, index);
+    return linkage->is_swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
 bool link_map_read_word(const struct memory *memory, size_t word_size, uint64_t address,
@@ -85,16 +97,26 @@ bool link_map_locate(struct linkage *linkage, struct module_list *list, pid_t ta
     buffer_clear(&auxv);
 
     /* With no program, the kernel is in the middle of exec. */
-    *linkage = (struct linkage){ .word_size = word_size, .is_dynamic = !program };
-    if (!program)
-        return true;
+    *linkage = (struct linkage){ .word_size = word_size, .is_dynamic = true };
+    if (program)
+        link_map_describe(linkage, program, linker);
+    return true;
+}
+
+void link_map_describe(struct linkage *linkage, struct loaded_module *program,
+                       struct loaded_module *linker)
+{
+    const struct layout *layout = &program->module->layout;
+    *linkage = (struct linkage){ .word_size = layout_word_size(layout),
+                                 .is_swapped = (layout->header.e_ident[EI_DATA] == ELFDATA2MSB) !=
+                                               (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) };
     program->is_executable = true;
     uint64_t slot = program->module->dynamic.debug_slot;
     if (!linker && (dynamic_find(program->module, "_rtld_global") ||
                     dynamic_find(program->module, "_dl_debug_addr")))
         linker = program; /* run as "ld.so PROGRAM" */
     if (!linker)
-        return true;
+        return;
 
     linker->is_linker = true;
     linkage->is_dynamic = true;
@@ -102,7 +124,6 @@ bool link_map_locate(struct linkage *linkage, struct module_list *list, pid_t ta
     linkage->debug = exported_address(linker, "_r_debug");
     linkage->debug_pointer = slot && linker != program ? program->bias + slot
                                                        : exported_address(linker, "_dl_debug_addr");
-    return true;
 }
 
 /* The first link, or 0 if the linker has not got that far. */
@@ -113,14 +134,16 @@ static uint64_t read_debug(const struct linkage *linkage, const struct memory *m
     uint64_t debug = linkage->debug;
     uint8_t fields[(DEBUG_STATE + 1) * 8];
     *is_changing = false;
-    if (linkage->debug_pointer &&
-        !link_map_read_word(memory, word_size, linkage->debug_pointer, &debug))
-        return 0;
+    if (linkage->debug_pointer) {
+        if (!memory_read(memory, linkage->debug_pointer, fields, word_size))
+            return 0;
+        debug = field_at(linkage, fields, word_size, 0);
+    }
     if (!debug || !memory_read(memory, debug, fields, (DEBUG_STATE + 1) * word_size))
         return 0;
-    uint64_t state = word_at(fields + DEBUG_STATE * word_size, 4, 0);
+    uint64_t state = field_at(linkage, fields + DEBUG_STATE * word_size, 4, 0);
     *is_changing = state == STATE_ADDING || state == STATE_DELETING;
-    return word_at(fields, word_size, DEBUG_MAP);
+    return field_at(linkage, fields, word_size, DEBUG_MAP);
 }
 
 bool link_map_is_consistent(const struct linkage *linkage, const struct memory *memory)
@@ -137,8 +160,7 @@ static void promote(struct module_list *list, size_t from, size_t to)
     list->items[to] = moved;
 }
 
-/* The last part of the path at ADDRESS: the name by which the library was asked for. */
-static char *read_file_name(const struct memory *memory, uint64_t address)
+static char *read_path(const struct memory *memory, uint64_t address)
 {
     enum {
         STEP = 256
@@ -150,8 +172,36 @@ static char *read_file_name(const struct memory *memory, uint64_t address)
             break;
         size += step;
     }
+    return alloc_string(path);
+}
+
+/* The last part of the path at ADDRESS: the name by which the library was asked for. */
+static char *read_file_name(const struct memory *memory, uint64_t address)
+{
+    char *path = read_path(memory, address);
     const char *slash = strrchr(path, '/');
-    return alloc_string(slash ? slash + 1 : path);
+    if (slash)
+        memmove(path, slash + 1, strlen(slash));
+    return path;
+}
+
+void link_map_visit(const struct linkage *linkage, const struct memory *memory,
+                    void (*visit)(void *context, const char *path, uint64_t bias, uint64_t dynamic),
+                    void *context)
+{
+    size_t size = linkage->word_size;
+    bool is_changing;
+    uint64_t link = linkage->is_dynamic ? read_debug(linkage, memory, &is_changing) : 0;
+    uint8_t fields[LINK_WORDS * 8];
+    for (size_t steps = 0;
+         link && steps < LINK_LIMIT && memory_read(memory, link, fields, LINK_WORDS * size);
+         steps++) {
+        char *path = read_path(memory, field_at(linkage, fields, size, LINK_NAME));
+        visit(context, path, field_at(linkage, fields, size, LINK_BIAS),
+              field_at(linkage, fields, size, LINK_DYNAMIC));
+        free(path);
+        link = field_at(linkage, fields, size, LINK_NEXT);
+    }
 }
 
 /* Bring the linked modules to the front of LIST, with their NAMES, and count them in *COUNT.
@@ -169,13 +219,15 @@ static bool follow_links(const struct linkage *linkage, const struct memory *mem
             const struct loaded_module *loaded = &list->items[i];
             const GElf_Phdr *dynamic = layout_segment(&loaded->module->layout, PT_DYNAMIC);
             if (dynamic && !module_is_vdso(loaded->module) &&
-                loaded->bias + dynamic->p_vaddr == word_at(fields, word_size, LINK_DYNAMIC)) {
-                names[*count] = read_file_name(memory, word_at(fields, word_size, LINK_NAME));
+                loaded->bias + dynamic->p_vaddr ==
+                    field_at(linkage, fields, word_size, LINK_DYNAMIC)) {
+                names[*count] =
+                    read_file_name(memory, field_at(linkage, fields, word_size, LINK_NAME));
                 promote(list, i, (*count)++);
                 break;
             }
         }
-        link = word_at(fields, word_size, LINK_NEXT);
+        link = field_at(linkage, fields, word_size, LINK_NEXT);
     }
     return *count > 0;
 }

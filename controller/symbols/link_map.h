@@ -13,6 +13,7 @@ struct module_list {
 /* Where a process keeps the linker's state. All addresses are the process's, and 0 if absent. */
 struct linkage {
     size_t word_size;
+    bool is_swapped; /* its byte order is not ours */
     bool is_dynamic;
     uint64_t hook;
     uint64_t debug;         /* r_debug, if the linker exports it, as glibc's does */
@@ -23,6 +24,15 @@ struct linkage {
 bool link_map_locate(struct linkage *linkage, struct module_list *list, pid_t task,
                      struct error *err);
 
+/* The same where the two are known. LINKER is NULL for a static program. */
+void link_map_describe(struct linkage *linkage, struct loaded_module *program,
+                       struct loaded_module *linker);
+
+/* Call VISIT for each link, with the address of its dynamic section. */
+void link_map_visit(const struct linkage *linkage, const struct memory *memory,
+                    void (*visit)(void *context, const char *path, uint64_t bias, uint64_t dynamic),
+                    void *context);
+
 /* Whether the linker says that it has started and that no change is under way. */
 bool link_map_is_consistent(const struct linkage *linkage, const struct memory *memory);
 
@@ -31,7 +41,12 @@ bool link_map_is_consistent(const struct linkage *linkage, const struct memory *
 bool link_map_arrange(const struct linkage *linkage, const struct memory *memory,
                       struct module_list *list, const struct module_list *earlier);
 
-/* Read a word of the process's own size. */
+/* From space.c: arrange LIST and make it the space's own. */
+void space_replace(struct space *space, const struct module_list *list,
+                   const struct linkage *linkage, const struct memory *memory);
+struct catalogue *space_catalogue(const struct space *space);
+
+/* Read a word of the process's own size, in our byte order. */
 bool link_map_read_word(const struct memory *memory, size_t word_size, uint64_t address,
                         uint64_t *value);
 

@@ -218,6 +218,15 @@ static void index_code(struct space *space)
         qsort(space->ranges, space->range_count, sizeof *space->ranges, compare_ranges);
 }
 
+static void accept_survey(struct space *space, const struct survey *survey)
+{
+    if (!surveys_agree(survey, &space->now))
+        space->generation++;
+    free(space->now.modules.items);
+    space->now = *survey;
+    index_code(space);
+}
+
 bool space_refresh(struct space *space, pid_t task, const struct memory *memory, struct error *err)
 {
     struct survey survey = { 0 };
@@ -232,12 +241,21 @@ bool space_refresh(struct space *space, pid_t task, const struct memory *memory,
         free(survey.modules.items);
         return false;
     }
-    if (!surveys_agree(&survey, &space->now))
-        space->generation++;
-    free(space->now.modules.items);
-    space->now = survey;
-    index_code(space);
+    accept_survey(space, &survey);
     return true;
+}
+
+void space_replace(struct space *space, const struct module_list *list,
+                   const struct linkage *linkage, const struct memory *memory)
+{
+    struct survey survey = { .modules = *list, .linkage = *linkage };
+    survey.is_settled = link_map_arrange(linkage, memory, &survey.modules, &space->now.modules);
+    accept_survey(space, &survey);
+}
+
+struct catalogue *space_catalogue(const struct space *space)
+{
+    return space->catalogue;
 }
 
 uint64_t space_generation(const struct space *space)

@@ -37,10 +37,24 @@ static const struct abi abis[] = {
       .arguments = { "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7" },
       .result = "x0",
       .return_address = "$x30" },
+    { .gdb_name = "powerpc:common",
+      .word_size = 4,
+      .arguments = { "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10" },
+      .stack_arguments = 8,
+      .result = "r3",
+      .return_address = "$lr" },
 };
+
+/* Cores that gdb names apart, though they call functions alike. */
+static const char *const powerpc_cores[] = { "powerpc:403",  "powerpc:601",    "powerpc:603",
+                                             "powerpc:604",  "powerpc:750",    "powerpc:7400",
+                                             "powerpc:e500", "powerpc:e500mc", "powerpc:MPC8XX" };
 
 const struct abi *abi_find(const char *gdb_name)
 {
+    for (size_t i = 0; gdb_name && i < COUNT_OF(powerpc_cores); i++)
+        if (strcmp(powerpc_cores[i], gdb_name) == 0)
+            gdb_name = "powerpc:common";
     for (size_t i = 0; gdb_name && i < COUNT_OF(abis); i++)
         if (strcmp(abis[i].gdb_name, gdb_name) == 0)
             return &abis[i];

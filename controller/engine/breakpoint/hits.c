@@ -7,6 +7,7 @@
 #include "gdb/commands.h"
 #include "target/status.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define SAMPLES_A_SECOND 200
@@ -15,6 +16,7 @@
 struct thread {
     int number; /* gdb's */
     pid_t task;
+    char name[32];         /* of a remote one, which has no task here */
     uint64_t usual_mask;   /* its blocked signals outside any handler */
     uint64_t last_address; /* of its last hit outside any handler */
     bool will_repeat;      /* it is yet to get past that breakpoint */
@@ -71,10 +73,18 @@ static struct thread *find_thread(struct hit_counter *counter, int number)
         return thread;
     *thread = (struct thread){ .number = number };
     struct error ignored;
-    if (gdb_command(counter->tracer.gdb, &ignored, "-thread-info %d", number)) {
-        const struct mi_value *list = mi_find(gdb_results(counter->tracer.gdb), "threads");
-        thread->task = gdb_thread_task(list ? list->first : NULL);
-    }
+    struct gdb *gdb = counter->tracer.gdb;
+    const struct mi_value *list = gdb_command(gdb, &ignored, "-thread-info %d", number)
+                                      ? mi_find(gdb_results(gdb), "threads")
+                                      : NULL;
+    const struct mi_value *facts = list ? list->first : NULL;
+    const char *name = mi_find_text(facts, "name");
+    if (!counter->host->config->remote)
+        thread->task = gdb_thread_task(facts);
+    else if (name)
+        (void)snprintf(thread->name, sizeof thread->name, "%s", name);
+    else
+        (void)snprintf(thread->name, sizeof thread->name, "thread-%d", number);
     return thread;
 }
 
@@ -88,14 +98,17 @@ static bool take_stack(struct hit_counter *counter, const struct hit *hit, struc
 
 /* A signal that arrives during a hit is handled before the thread gets past the breakpoint. gdb
  * normally hides the second trap, but forgets to if the handler itself stops at a probe. A handler
- * shows as a change in the signal mask, which is far cheaper to look at than the stack. */
+ * shows as a change in the signal mask, which is far cheaper to look at than the stack. A
+ * stub shows no mask, so there the stack is looked at, unless only some hits are to be sampled. */
 static bool is_repeat(struct hit_counter *counter, struct thread *thread, const struct hit *hit)
 {
-    struct task_status status;
+    const struct engine_config *config = counter->host->config;
+    struct task_status status = { 0 };
     struct error ignored;
-    if (!status_read(counter->host->process->pid, thread->task, &status))
+    if (config->remote ? config_first_mean(config) > 1
+                       : !status_read(counter->host->process->pid, thread->task, &status))
         return false;
-    if ((status.blocked & ~thread->usual_mask & status.caught) &&
+    if ((config->remote || (status.blocked & ~thread->usual_mask & status.caught)) &&
         take_stack(counter, hit, &ignored) && counter->tracer.interrupted) {
         thread->will_repeat |= counter->tracer.interrupted == thread->last_address;
         return false;
@@ -155,7 +168,9 @@ bool hit_counter_draw_bytes(struct hit_counter *counter, uint64_t return_address
 const struct callstack *hit_counter_describe(struct hit_counter *counter, const struct hit *hit,
                                              struct sample *sample, struct error *err)
 {
-    sample->thread = find_thread(counter, hit->thread)->task;
+    const struct thread *thread = find_thread(counter, hit->thread);
+    sample->thread = thread->task;
+    sample->thread_name = counter->host->config->remote ? thread->name : NULL;
     sample->is_held = true;
     if (take_stack(counter, hit, err))
         return &counter->stack;

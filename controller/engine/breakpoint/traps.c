@@ -97,6 +97,15 @@ bool traps_set_for_thread(struct traps *traps, uint64_t address, int thread, uin
     return ok;
 }
 
+bool traps_set_plain(struct traps *traps, uint64_t address, uint64_t *number, struct error *err)
+{
+    char *location = guarded_location(traps, address);
+    bool ok = gdb_command(traps->gdb, err, "-break-insert --language c %s", location);
+    free(location);
+    *number = ok ? gdb_number(mi_find(gdb_results(traps->gdb), "bkpt"), "number") : 0;
+    return ok;
+}
+
 static bool set_at_line(struct traps *traps, const struct site *site, struct trap *trap,
                         struct error *err)
 {
@@ -105,7 +114,8 @@ static bool set_at_line(struct traps *traps, const struct site *site, struct tra
     resolve_is_line(site->name, &file_length, &line);
     char *file = alloc_substring(site->name, file_length);
     char *quoted = gdb_quote(file);
-    bool may_wait = traps->host->config->wait || traps->host->launch;
+    const struct engine_config *config = traps->host->config;
+    bool may_wait = config->wait || config->remote || traps->host->launch;
     char *location = alloc_printf("%s--source %s --line %u", may_wait ? "-f " : "", quoted, line);
     bool ok = insert(traps, location, trap, err);
     free(location);

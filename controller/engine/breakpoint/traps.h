@@ -28,6 +28,9 @@ bool traps_sync(struct traps *traps, struct error *err);
 bool traps_set_for_thread(struct traps *traps, uint64_t address, int thread, uint64_t *number,
                           struct error *err);
 
+/* One that is no site's, and at which every thread stops whatever --if says. */
+bool traps_set_plain(struct traps *traps, uint64_t address, uint64_t *number, struct error *err);
+
 bool traps_find(const struct traps *traps, uint64_t number, size_t *site);
 
 /* After gdb has died or hung: put the program's own bytes back. */
