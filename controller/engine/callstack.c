@@ -24,6 +24,17 @@ void callstack_reset(struct callstack *stack)
     stack->is_within_followed_call = false;
 }
 
+static bool add(struct callstack *stack, struct raw_frame frame, bool is_linker)
+{
+    if (stack->depth == stack->max_depth) {
+        stack->is_truncated = true;
+        return false;
+    }
+    stack->frames[stack->depth++] = frame;
+    stack->ends_in_linker = is_linker;
+    return true;
+}
+
 bool callstack_push(struct callstack *stack, const struct space *space, uint64_t address,
                     bool is_exact)
 {
@@ -32,14 +43,13 @@ bool callstack_push(struct callstack *stack, const struct space *space, uint64_t
         callstack_give_up(stack);
         return false;
     }
-    if (stack->depth == stack->max_depth) {
-        stack->is_truncated = true;
-        return false;
-    }
-    stack->frames[stack->depth++] =
-        (struct raw_frame){ home->module, address - home->bias, is_exact };
-    stack->ends_in_linker = home->is_linker;
-    return true;
+    return add(stack, (struct raw_frame){ home->module, address - home->bias, is_exact },
+               home->is_linker);
+}
+
+bool callstack_push_compiled(struct callstack *stack, uint64_t address, bool is_exact)
+{
+    return add(stack, (struct raw_frame){ NULL, address, is_exact }, false);
 }
 
 void callstack_give_up(struct callstack *stack)

@@ -22,6 +22,9 @@ void callstack_reset(struct callstack *stack);
 bool callstack_push(struct callstack *stack, const struct space *space, uint64_t address,
                     bool is_exact);
 
+/* Likewise for code that a runtime has compiled, which makes a frame without a module. */
+bool callstack_push_compiled(struct callstack *stack, uint64_t address, bool is_exact);
+
 /* The caller of the last frame cannot be found. */
 void callstack_give_up(struct callstack *stack);
 

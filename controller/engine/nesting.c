@@ -50,6 +50,8 @@ static uint64_t classify(const struct probes *probes, const struct raw_frame *fr
 static uint64_t look_up(struct nesting *nesting, const struct probes *probes,
                         const struct raw_frame *frame)
 {
+    if (!frame->module)
+        return 0;
     uint64_t key = frame->address ^ (uint64_t)module_id(frame->module) << 44;
     uint64_t facts;
     if (!map_get(&nesting->frames, key, &facts)) {

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "session/namer.h"
+#include "symbols/jit.h"
 #include "target/status.h"
 
 #include <pthread.h>
@@ -19,6 +20,7 @@ struct new_stack {
     int pid;
     char process_name[TASK_NAME_SIZE];
     char thread_name[TASK_NAME_SIZE];
+    const char **compiled; /* lies after FRAMES */
     struct raw_frame frames[];
 };
 
@@ -55,6 +57,8 @@ struct collector {
     /* The caller's. Stacks are told apart by a 64-bit hash: among a million of them, the chance
      * that any two are confused is three in a hundred million. */
     struct map stacks;
+    struct jit *jit;
+    const char **compiled; /* of the last stack, as jit_name_frames() gives them */
     struct jobs batch;
     size_t probe_count;
     bool is_running;
@@ -88,7 +92,7 @@ static void record_stack(struct collector *collector, const struct new_stack *ne
     collector->recorded = alloc_grow(collector->recorded, &collector->recorded_capacity,
                                      collector->recorded_count + 1, sizeof *collector->recorded);
     collector->recorded[collector->recorded_count++] =
-        namer_stack(collector->namer, &new->stack, new->leaf, &thread);
+        namer_stack(collector->namer, &new->stack, new->leaf, new->compiled, &thread);
 }
 
 static void record_interval(struct collector *collector, const struct closed_interval *interval)
@@ -171,6 +175,8 @@ struct collector *collector_create(struct recorder *recorder, size_t max_depth, 
     struct collector *collector = alloc_zeroed(1, sizeof *collector);
     collector->recorder = recorder;
     collector->namer = namer_create(recorder, max_depth);
+    collector->jit = jit_create();
+    collector->compiled = alloc_zeroed(max_depth, sizeof *collector->compiled);
     collector->probe_count = probe_count;
     pthread_mutex_init(&collector->lock, NULL);
     pthread_cond_init(&collector->changed, NULL);
@@ -199,8 +205,9 @@ static void submit(struct collector *collector, struct job job)
         hand_over(collector, false);
 }
 
+/* Compiled code counts by its name, since it moves, and other code takes its address. */
 static uint64_t hash_stack(const struct callstack *stack, const char *leaf,
-                           const struct recorder_thread *thread)
+                           const char *const *compiled, const struct recorder_thread *thread)
 {
     uint64_t hash = map_hash_bytes(thread->thread_name, strlen(thread->thread_name));
     hash = map_hash_word(hash ^ map_hash_bytes(thread->process_name, strlen(thread->process_name)));
@@ -209,7 +216,7 @@ static uint64_t hash_stack(const struct callstack *stack, const char *leaf,
     for (size_t i = 0; i < stack->depth; i++) {
         const struct raw_frame *frame = &stack->frames[i];
         hash = map_hash_word(hash ^ (uintptr_t)frame->module) ^
-               (frame->address << 1 | frame->is_exact);
+               (compiled[i] ? (uintptr_t)compiled[i] : frame->address << 1 | frame->is_exact);
     }
     return hash;
 }
@@ -217,13 +224,16 @@ static uint64_t hash_stack(const struct callstack *stack, const char *leaf,
 uint32_t collector_stack(struct collector *collector, const struct callstack *stack,
                          const char *leaf, const struct recorder_thread *thread)
 {
-    uint64_t key = hash_stack(stack, leaf, thread);
+    jit_name_frames(collector->jit, thread->pid, stack->frames, stack->depth, collector->compiled);
+    uint64_t key = hash_stack(stack, leaf, collector->compiled, thread);
     uint64_t id = collector->stacks.count;
     if (map_get(&collector->stacks, key, &id))
         return (uint32_t)id;
     map_put(&collector->stacks, key, id);
     size_t size = stack->depth * sizeof *stack->frames;
-    struct new_stack *new = alloc_zeroed(1, sizeof *new + size);
+    size_t names_size = stack->depth * sizeof *collector->compiled;
+    struct new_stack *new = alloc_zeroed(1, sizeof *new + size + names_size);
+    new->compiled = memcpy(new->frames + stack->depth, collector->compiled, names_size);
     new->stack = *stack;
     new->stack.frames = memcpy(new->frames, stack->frames, size);
     new->leaf = leaf;
@@ -232,6 +242,11 @@ uint32_t collector_stack(struct collector *collector, const struct callstack *st
     (void)snprintf(new->thread_name, sizeof new->thread_name, "%s", thread->thread_name);
     submit(collector, (struct job){ .kind = JOB_STACK, .detail = new });
     return (uint32_t)id;
+}
+
+const char *collector_take_warning(struct collector *collector)
+{
+    return jit_take_warning(collector->jit);
 }
 
 void collector_call(struct collector *collector, uint32_t stack, double calls)
@@ -321,6 +336,8 @@ void collector_destroy(struct collector *collector)
     pthread_cond_destroy(&collector->changed);
     pthread_mutex_destroy(&collector->lock);
     namer_destroy(collector->namer);
+    jit_destroy(collector->jit);
+    free(collector->compiled);
     map_clear(&collector->stacks);
     free(collector->batch.items);
     free(collector->recorded);

@@ -16,6 +16,9 @@ void collector_destroy(struct collector *collector);
 uint32_t collector_stack(struct collector *collector, const struct callstack *stack,
                          const char *leaf, const struct recorder_thread *thread);
 
+/* What the user should be told about the stacks so far, once; usually NULL. Borrowed. */
+const char *collector_take_warning(struct collector *collector);
+
 void collector_call(struct collector *collector, uint32_t stack, double calls);
 enum block_change {
     BLOCK_ALLOCATED,

@@ -57,6 +57,9 @@ void events_sample(void *context, const struct sample *sample)
     uint32_t stack =
         collector_stack(session->collector, sample->stack,
                         site->is_start ? keep_name(session, site->name) : NULL, &thread);
+    const char *warning = collector_take_warning(session->collector);
+    if (warning)
+        session_warn(session, warning);
     session->samples++;
     if (site->role.kind == ROLE_COUNT) {
         collector_call(session->collector, stack, weight);

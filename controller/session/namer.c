@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "symbols/jit.h"
 #include "symbols/symboliser.h"
 
 #include <stdlib.h>
@@ -75,14 +76,25 @@ static const uint32_t *name_frame(struct namer *namer, const struct raw_frame *r
     return &namer->runs[at];
 }
 
+static uint32_t plain_frame(const struct namer *namer, const char *name)
+{
+    return recorder_frame(namer->recorder, &(struct recorder_frame){ .name = name });
+}
+
 uint32_t namer_stack(struct namer *namer, const struct callstack *stack, const char *leaf,
-                     const struct recorder_thread *thread)
+                     const char *const *compiled, const struct recorder_thread *thread)
 {
     uint32_t *end = namer->path + namer->max_depth + 1;
     size_t depth = 0;
     bool is_truncated = stack->is_truncated;
     for (size_t i = 0; i < stack->depth; i++) {
-        const uint32_t *run = name_frame(namer, &stack->frames[i], i == 0 ? leaf : NULL);
+        /* How many frames lie behind the marker changes as the runtime optimises them. */
+        if (compiled[i] && i && compiled[i] == compiled[i - 1] &&
+            strcmp(compiled[i], JIT_MARKER) == 0)
+            continue;
+        const uint32_t *run = compiled[i]
+                                  ? (const uint32_t[]){ 1, plain_frame(namer, compiled[i]) }
+                                  : name_frame(namer, &stack->frames[i], i == 0 ? leaf : NULL);
         for (uint32_t j = 1; j <= run[0]; j++) {
             if (depth < namer->max_depth)
                 *(end - ++depth) = run[j];
@@ -91,7 +103,6 @@ uint32_t namer_stack(struct namer *namer, const struct callstack *stack, const c
         }
     }
     if (is_truncated)
-        *(end - ++depth) =
-            recorder_frame(namer->recorder, &(struct recorder_frame){ .name = "[truncated]" });
+        *(end - ++depth) = plain_frame(namer, "[truncated]");
     return recorder_stack(namer->recorder, end - depth, depth, thread);
 }

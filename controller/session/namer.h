@@ -12,8 +12,8 @@ struct namer *namer_create(struct recorder *recorder, size_t max_depth);
 void namer_destroy(struct namer *namer);
 
 /* The recorder's id for STACK in THREAD. If LEAF is not NULL the innermost frame is the entry of a
- * probed function, and gets that name. */
+ * probed function, and gets that name. COMPILED has a name for each frame without a module. */
 uint32_t namer_stack(struct namer *namer, const struct callstack *stack, const char *leaf,
-                     const struct recorder_thread *thread);
+                     const char *const *compiled, const struct recorder_thread *thread);
 
 #endif

@@ -8,8 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MOST_FACTS 65536
+
 struct tables {
-    bool has_tried_eh, has_tried_debug;
+    bool has_tried_eh, has_tried_debug, has_looked_for_v8;
+    bool is_v8;
     Dwarf_CFI *eh;
     Dwarf *dwarf; /* only if there is a .debug_frame */
     struct image debug_file;
@@ -39,6 +42,9 @@ struct unwinder {
     size_t rule_count, rule_capacity;
     Dwarf_Op *ops;
     size_t op_count, op_capacity;
+    struct map fact_places;
+    struct code_facts *facts;
+    size_t fact_capacity;
 };
 
 _Static_assert(sizeof(struct row) == sizeof(uint64_t), "a row is a map's value");
@@ -60,6 +66,8 @@ void unwinder_destroy(struct unwinder *unwinder)
         image_close(&unwinder->tables[i].debug_file);
     }
     map_clear(&unwinder->rows);
+    map_clear(&unwinder->fact_places);
+    free(unwinder->facts);
     free(unwinder->tables);
     free(unwinder->rules);
     free(unwinder->ops);
@@ -73,11 +81,16 @@ static Dwarf *open_debug_frame(Elf *elf)
                                                        : NULL;
 }
 
-static Dwarf_Frame *find_frame(struct unwinder *unwinder, struct module *module, uint64_t address)
+static struct tables *tables_of(struct unwinder *unwinder, const struct module *module)
 {
     unwinder->tables = alloc_grow(unwinder->tables, &unwinder->table_capacity, module->id + 1,
                                   sizeof *unwinder->tables);
-    struct tables *tables = &unwinder->tables[module->id];
+    return &unwinder->tables[module->id];
+}
+
+static Dwarf_Frame *find_frame(struct unwinder *unwinder, struct module *module, uint64_t address)
+{
+    struct tables *tables = tables_of(unwinder, module);
     if (!tables->has_tried_eh)
         tables->eh = dwarf_getcfi_elf(module->image.elf);
     tables->has_tried_eh = true;
@@ -174,4 +187,38 @@ enum unwind_result unwinder_step(struct unwinder *unwinder, const struct raw_fra
         registers->values[rules[i].number] = values[i];
     registers->pc = registers->values[row.return_register];
     return row.is_signal ? UNWIND_INTERRUPTED : UNWIND_CALLER;
+}
+
+bool unwinder_has_rules(struct unwinder *unwinder, const struct raw_frame *frame)
+{
+    return find_row(unwinder, frame).rule_count != 0;
+}
+
+struct code_facts *unwinder_facts(struct unwinder *unwinder, const struct raw_frame *frame,
+                                  uint64_t alignment)
+{
+    const uint64_t parts[] = { (uintptr_t)frame->module, frame->address, frame->is_exact,
+                               alignment };
+    uint64_t key = map_hash_bytes(parts, sizeof parts);
+    uint64_t place;
+    if (map_get(&unwinder->fact_places, key, &place))
+        return &unwinder->facts[place];
+    /* A runtime can go on making code at new addresses for ever. */
+    if (unwinder->fact_places.count == MOST_FACTS)
+        map_clear(&unwinder->fact_places);
+    place = unwinder->fact_places.count;
+    map_put(&unwinder->fact_places, key, place);
+    unwinder->facts = alloc_grow(unwinder->facts, &unwinder->fact_capacity, (size_t)place + 1,
+                                 sizeof *unwinder->facts);
+    unwinder->facts[place] = (struct code_facts){ 0 };
+    return &unwinder->facts[place];
+}
+
+bool unwinder_is_v8(struct unwinder *unwinder, struct module *module)
+{
+    struct tables *tables = tables_of(unwinder, module);
+    if (!tables->has_looked_for_v8)
+        tables->is_v8 = module_find_symbol(module, "_ZN2v87Isolate10GetCurrentEv") != NULL;
+    tables->has_looked_for_v8 = true;
+    return tables->is_v8;
 }

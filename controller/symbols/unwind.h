@@ -30,4 +30,41 @@ void unwinder_destroy(struct unwinder *unwinder);
 enum unwind_result unwinder_step(struct unwinder *unwinder, const struct raw_frame *frame,
                                  const struct memory *memory, struct registers *registers);
 
+#define SHAPE_SAVED 6
+
+/* A register's value plus an offset. */
+struct frame_place {
+    uint8_t base;
+    int32_t offset;
+};
+
+/* A frame's layout, as read from code that has no rules. */
+struct frame_shape {
+    struct frame_place end; /* just above the return address */
+    struct frame_place saved[SHAPE_SAVED];
+    uint8_t saved_numbers[SHAPE_SAVED];
+    uint8_t saved_count;
+    bool may_be_framed; /* the caller's frame pointer lies just below the return address */
+};
+
+struct code_facts {
+    uint64_t fingerprint; /* of the code that they are about; 0 if it was never read */
+    bool can_resume;      /* it is an address at which a thread can have been left */
+    bool has_shape;
+    struct frame_shape shape;
+};
+
+/* Where the caller keeps what it has found out about FRAME, which need have no module, at one
+ * ALIGNMENT of the stack. It is zeroed at first, may be forgotten, and is valid until the next
+ * call.
+ */
+struct code_facts *unwinder_facts(struct unwinder *unwinder, const struct raw_frame *frame,
+                                  uint64_t alignment);
+
+/* Whether MODULE holds the JavaScript engine of node. */
+bool unwinder_is_v8(struct unwinder *unwinder, struct module *module);
+
+/* Whether the tables of FRAME's module describe it. */
+bool unwinder_has_rules(struct unwinder *unwinder, const struct raw_frame *frame);
+
 #endif

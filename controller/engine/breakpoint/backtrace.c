@@ -1,6 +1,7 @@
 #include "engine/breakpoint/backtrace.h"
 
 #include "base/alloc.h"
+#include "engine/breakpoint/retrace.h"
 #include "gdb/commands.h"
 
 #include <stdlib.h>
@@ -86,6 +87,22 @@ static bool find_shape(struct backtracer *tracer, int thread, struct levels *lev
     return true;
 }
 
+/* IS_CUT says that gdb went on into code that is in no module. */
+static void correct(struct backtracer *tracer, int thread, const struct space *space,
+                    struct callstack *stack, bool is_cut)
+{
+    if (!tracer->retracer)
+        tracer->retracer = retracer_create(tracer->gdb);
+    size_t sound = retracer_judge(tracer->retracer, thread, space, stack);
+    if ((sound == SIZE_MAX && !is_cut) ||
+        retracer_take(tracer->retracer, thread, space, stack, &tracer->interrupted))
+        return;
+    if (sound != SIZE_MAX) {
+        stack->depth = sound;
+        stack->is_truncated = true;
+    }
+}
+
 bool backtracer_take(struct backtracer *tracer, int thread, const struct space *space,
                      struct callstack *stack, struct error *err)
 {
@@ -114,6 +131,8 @@ bool backtracer_take(struct backtracer *tracer, int thread, const struct space *
     }
     if (at >= limit)
         stack->is_truncated = true;
+    if (ok)
+        correct(tracer, thread, space, stack, at < levels.count && stack->depth < stack->max_depth);
     free(levels.items);
     return ok && (stack->depth || error_set(err, "gdb gave no backtrace"));
 }
@@ -121,4 +140,6 @@ bool backtracer_take(struct backtracer *tracer, int thread, const struct space *
 void backtracer_forget(struct backtracer *tracer)
 {
     map_clear(&tracer->shapes);
+    retracer_destroy(tracer->retracer);
+    tracer->retracer = NULL;
 }

@@ -1,5 +1,6 @@
 /* gdb's backtrace of a stopped thread, less the frames that gdb makes up from debug information.
- * The symboliser adds inlined functions for both engines alike, and tail calls leave no frame. */
+ * The symboliser adds inlined functions for both engines alike, and tail calls leave no frame.
+ * Where gdb can only guess, retrace.h takes its place. */
 #ifndef ENGINE_BREAKPOINT_BACKTRACE_H
 #define ENGINE_BREAKPOINT_BACKTRACE_H
 
@@ -12,6 +13,7 @@ struct backtracer {
     struct gdb *gdb;
     struct map shapes;    /* for each address, how many of gdb's frames it makes */
     uint64_t interrupted; /* in the last backtrace: where the innermost signal struck, or 0 */
+    struct retracer *retracer;
 };
 
 bool backtracer_take(struct backtracer *tracer, int thread, const struct space *space,

@@ -6,7 +6,7 @@
 #include "engine/gate/shared.h"
 #include "symbols/unwind.h"
 
-#define GATE_STUB_SIZE 640
+#define GATE_STUB_SIZE 768
 #define GATE_MAX_JUMP 8
 #define FORWARDS_BY_NAME UINT64_MAX /* to wherever the dynamic linker has bound a symbol */
 #define GATE_MAX_DISPLACED 24
@@ -82,6 +82,17 @@ struct gate_cpu {
     enum unwind_result (*guess_caller)(const struct raw_frame *frame, const struct memory *memory,
                                        struct registers *registers);
     bool (*leave_gate)(uint64_t blob, const struct memory *memory, struct registers *registers);
+
+    /* A step from a frame that is known to keep a frame pointer. */
+    unsigned frame_pointer;
+    enum unwind_result (*leave_frame)(const struct memory *memory, struct registers *registers);
+
+    /* Whether a call ends at ADDRESS; and the frame that the code from there on takes down. Only
+     * the alignment of STACK_POINTER matters. */
+    bool (*follows_call)(const struct memory *code, uint64_t address);
+    bool (*read_epilogue)(const struct memory *code, uint64_t address, uint64_t stack_pointer,
+                          struct frame_shape *shape);
+    const char *const *register_names; /* gdb's, by DWARF number, up to a NULL */
 };
 
 /* For the CPU that bpsample was built for; NULL if there is no gate for it. */

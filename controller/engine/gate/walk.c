@@ -1,5 +1,7 @@
 #include "engine/gate/walk.h"
 
+#include "engine/stepper.h"
+
 #include <string.h>
 
 struct stack_memory {
@@ -33,11 +35,17 @@ static bool read_stack(void *context, uint64_t address, void *bytes, size_t size
     return true;
 }
 
-static enum unwind_result step(const struct walker *walker, const struct raw_frame *frame,
-                               const struct memory *memory, struct registers *registers)
+/* Such code is in no module, and no runtime's either. */
+static bool is_in_gate(const struct walker *walker, uint64_t pc)
 {
-    enum unwind_result result = unwinder_step(walker->unwinder, frame, memory, registers);
-    return result == UNWIND_NO_RULES ? walker->cpu->guess_caller(frame, memory, registers) : result;
+    if (space_find(walker->space, pc))
+        return false;
+    for (size_t i = 0; i < walker->patches->count; i++) {
+        uint64_t stub = walker->patches->items[i].entry.stub;
+        if (stub && pc - stub < GATE_STUB_SIZE)
+            return true;
+    }
+    return pc - walker->blob < *walker->cpu->blob_size;
 }
 
 /* If a signal interrupted a stub, go to the place in the function that it stands for. Returns
@@ -77,25 +85,23 @@ bool walk_stack(const struct walker *walker, const struct gate_record *record, c
     source.page_start = 0;
     struct memory memory = { read_stack, &source };
 
+    struct stepper stepper = { .cpu = cpu,
+                               .space = walker->space,
+                               .unwinder = walker->unwinder,
+                               .stack = &memory,
+                               .code = &walker->patches->host->process->memory };
+
     callstack_reset(stack);
     bool is_at_entry = true;
     bool is_exact = true;
     bool has_crossed_signal = false;
-    while (callstack_push(stack, walker->space, registers.pc, is_exact)) {
-        struct raw_frame *frame = &stack->frames[stack->depth - 1];
+    while (stepper_push(&stepper, stack, registers.pc, is_exact)) {
         uint64_t pointer = registers.values[cpu->stack_pointer];
         enum unwind_result result = is_at_entry ? cpu->leave_entry(&memory, &registers)
-                                                : step(walker, frame, &memory, &registers);
-        if (result == UNWIND_ROOT || (result == UNWIND_CALLER && registers.pc == 0))
+                                                : stepper_step(&stepper, stack, &registers);
+        if (!stepper_goes_on(&stepper, stack, result, pointer, &registers))
             break;
         is_exact = result == UNWIND_INTERRUPTED;
-        if (!is_exact &&
-            (result != UNWIND_CALLER || registers.values[cpu->stack_pointer] == pointer)) {
-            callstack_give_up(stack);
-            break;
-        }
-        /* Nothing calls a signal's trampoline: the handler returns to its first instruction. */
-        frame->is_exact |= is_exact;
         is_at_entry = cpu->leave_gate(walker->blob, &memory, &registers) ||
                       (is_exact && leave_stub(walker, &registers));
         has_crossed_signal |= is_exact;
@@ -106,6 +112,10 @@ bool walk_stack(const struct walker *walker, const struct gate_record *record, c
             if (cpu->leave_entry(&memory, &registers) != UNWIND_CALLER)
                 registers.pc = 0;
             is_at_entry = false;
+        }
+        if (is_in_gate(walker, registers.pc)) {
+            callstack_give_up(stack);
+            break;
         }
     }
     return source.page_start != 0;

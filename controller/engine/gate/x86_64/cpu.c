@@ -1,4 +1,5 @@
 /* The table for x86-64, and its ways of unwinding without tables. */
+#include "engine/gate/x86_64/epilogue.h"
 #include "engine/gate/x86_64/machine.h"
 #include "engine/gate/x86_64/x86_64.h"
 
@@ -60,7 +61,8 @@ static bool code_is(struct module *module, uint64_t address, const uint8_t *expe
     return code && memcmp(code, expected, size) == 0;
 }
 
-/* Only what the code itself proves: the return from a signal, or a function that sets up rbp. */
+/* Only what the code itself proves: the return from a signal, a function's entry, or a function
+ * that sets up rbp. */
 static enum unwind_result guess_caller(const struct raw_frame *frame, const struct memory *memory,
                                        struct registers *registers)
 {
@@ -71,8 +73,10 @@ static enum unwind_result guess_caller(const struct raw_frame *frame, const stru
         return leave_signal_frame(memory, registers);
     uint64_t start;
     uint64_t end;
-    if (frame->is_exact || !module_function_at(frame->module, frame->address - 1, &start, &end))
+    if (!module_function_at(frame->module, frame->address - !frame->is_exact, &start, &end))
         return UNWIND_NO_RULES;
+    if (frame->is_exact)
+        return frame->address == start ? leave_entry(memory, registers) : UNWIND_NO_RULES;
     if (code_is(frame->module, start, endbr64, sizeof endbr64))
         start += sizeof endbr64;
     return code_is(frame->module, start, prologue, sizeof prologue) ? leave_frame(memory, registers)
@@ -101,6 +105,9 @@ static bool leave_gate(uint64_t blob, const struct memory *memory, struct regist
 const struct gate_cpu *gate_host_cpu(void)
 {
     static const uint8_t syscall[] = { 0x0f, 0x05 };
+    static const char *const register_names[] = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi",
+                                                  "rbp", "rsp", "r8",  "r9",  "r10", "r11",
+                                                  "r12", "r13", "r14", "r15", NULL };
     static const struct gate_cpu cpu = {
         .gdb_name = "i386:x86-64",
         .elf_machine = EM_X86_64,
@@ -134,6 +141,11 @@ const struct gate_cpu *gate_host_cpu(void)
         .leave_entry = leave_entry,
         .guess_caller = guess_caller,
         .leave_gate = leave_gate,
+        .frame_pointer = RBP,
+        .leave_frame = leave_frame,
+        .follows_call = epilogue_follows_call,
+        .read_epilogue = epilogue_read,
+        .register_names = register_names,
     };
     return &cpu;
 }
