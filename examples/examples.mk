@@ -21,3 +21,5 @@ $(EXAMPLES) $(FIXED_EXAMPLES): $(wildcard examples/common/*)
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -fno-optimize-sibling-calls \
 	    -o $@ $(filter %.c,$^) $(EXAMPLE_FLAGS)
+
+-include examples/*/*.mk
