@@ -8,7 +8,7 @@ BUILD_PACKAGES=(gcc make libc6-dev gdb libdw-dev libelf-dev libiberty-dev libjan
 EXAMPLE_PACKAGES=(pkg-config libxml2-dev libexpat1-dev)
 TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytprof-perl libc6-dbg
     binutils man-db procps util-linux bsdutils clang lld musl-tools dwz xz-utils
-    libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev valgrind)
+    libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev valgrind nginx-light curl)
 LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck)
 
 say() {

@@ -123,9 +123,10 @@ void explain_result(const struct session *session)
         explain_probe(session, i);
     explain_blocks(session);
     char lost[TEXT_NUMBER_SIZE];
+    uint64_t unread = session->totals.lost - session->totals.overflowed;
     if (session->totals.lost > session->totals.overflowed)
         message("lost %s sample%s that bpsample could not read in time, so the weights are too low",
-                text_count(lost, session->totals.lost), text_plural(session->totals.lost));
+                text_count(lost, unread), text_plural(unread));
     if (config->every > 1 && !config->jitter && session->samples >= TELLING_SAMPLES &&
         profile_distinct_stacks(recorder_profile(session->recorder)) == 1)
         message("every sample has the same stack; a fixed -n can lock on to a periodic program, "

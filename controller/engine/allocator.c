@@ -8,8 +8,9 @@
 
 struct kind {
     const char *name;
-    const char *marker; /* a symbol that only it defines */
-    const char *prefix; /* of its own names for the C family */
+    const char *marker;   /* a symbol that only it defines */
+    const char *prefix;   /* of its own names for the C family */
+    const char *left_out; /* it enters malloc, from code outside its own symbol */
     const struct family *own;
     bool is_libc;
     bool has_strings;
@@ -19,7 +20,11 @@ struct kind {
 
 /* A static program holds its C library too, so those come last. */
 static const struct kind kinds[] = {
-    { .name = "asan", .marker = "__asan_init", .has_strings = true, .checks_pairs = true },
+    { .name = "asan",
+      .marker = "__asan_init",
+      .has_strings = true,
+      .left_out = "strndup",
+      .checks_pairs = true },
     { .name = "tcmalloc", .marker = "tc_malloc", .prefix = "tc_", .own = &tcmalloc_family },
     { .name = "mimalloc",
       .marker = "mi_malloc",
@@ -28,8 +33,8 @@ static const struct kind kinds[] = {
       .has_strings = true,
       .enters_itself = true },
     { .name = "jemalloc", .marker = "mallocx", .own = &jemalloc_family },
-    { .name = "musl", .marker = "__dls3", .is_libc = true },
-    { .name = "musl", .marker = "__libc_start_init", .is_libc = true },
+    { .name = "musl", .marker = "__dls3", .is_libc = true, .has_strings = true },
+    { .name = "musl", .marker = "__libc_start_init", .is_libc = true, .has_strings = true },
     { .name = "glibc", .marker = "__libc_malloc", .is_libc = true },
 };
 static const struct kind *const jemalloc = &kinds[3];
@@ -50,7 +55,7 @@ static void add_family(struct allocator *allocator, const struct loaded_module *
     for (size_t i = 0; i < family->count; i++) {
         const struct family_member *member = &family->members[i];
         const struct symbol *symbol = find_function(home->module, prefix, member->symbol);
-        if (!symbol)
+        if (!symbol || (kind->left_out && strcmp(member->symbol, kind->left_out) == 0))
             continue;
         const char *other = kind->checks_pairs ? member->nothrow : member->stand_in;
         const struct symbol *stand_in = other ? find_function(home->module, "", other) : NULL;

@@ -11,6 +11,7 @@
 #define CONSUMES(pointer, size) \
     { .kind = ROLE_ALLOCATE, .pointer_at = (pointer), .size_at = (size), .result = RESULT_CONSUMES }
 #define STORES(size) { .kind = ROLE_ALLOCATE, .size_at = (size), .result = RESULT_STORED }
+#define ROUNDS(size) { .kind = ROLE_ALLOCATE, .size_at = (size), .result = RESULT_ROUNDED }
 #define COPIES(string, limit) { .kind = ROLE_ALLOCATE, .string_at = (string), .size_at = (limit) }
 #define THROWS(size) { .kind = ROLE_ALLOCATE, .size_at = (size), .may_throw = true }
 #define THROWS_ALIGNED { .kind = ROLE_ALLOCATE, .size_at = 1, .may_throw = true, .swaps = true }
@@ -34,7 +35,7 @@ static const struct family_member c_members[] = {
     ROW("memalign", ALLOCATES(2)),
     ROW("posix_memalign", STORES(3)),
     ROW("valloc", ALLOCATES(1)),
-    ROW("pvalloc", ALLOCATES(1)),
+    ROW("pvalloc", ROUNDS(1)),
     ROW("free", RELEASES),
     ROW("cfree", RELEASES),
     ROW("free_sized", RELEASES),
@@ -63,7 +64,8 @@ static const struct family_member cxx_members[] = {
     DELETE("_ZdaPvSt11align_val_tRKSt9nothrow_t"),
 };
 
-/* For allocators that have their own, which need not enter malloc. */
+/* For allocators that have their own, which need not enter malloc, and for musl, whose own have no
+ * unwind information. */
 static const struct family_member string_members[] = {
     ROW("strdup", COPIES(1, 0)),
     ROW("__strdup", COPIES(1, 0)),

@@ -2,6 +2,7 @@
  *
  * Each allocation must be drawn once, though one allocation function often enters another:
  *   - by a jump: the inner one's draw decides, and overrules the outer one's;
+ *     only a RESULT_ROUNDED function, being followed even when not drawn, keeps its own;
  *   - by a call: the inner one's sample is dropped, which its backtrace shows (nesting.h). */
 #ifndef ENGINE_ROLE_H
 #define ENGINE_ROLE_H
@@ -30,6 +31,7 @@ enum role_result {
     RESULT_STORED,   /* through the first argument, if it returns 0: posix_memalign */
     RESULT_IN_PLACE, /* it returns the size that the block now has: xallocx */
     RESULT_CONSUMES, /* the old block goes even on failure: reallocf */
+    RESULT_ROUNDED,  /* it may ask another function for more than it was asked for: pvalloc */
 };
 
 /* Arguments count from 1, and 0 is none. */

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define LEAST_SCRIPT 1536
 #define CHILD_DESCRIPTORS (3 + GDB_FILE_COUNT)
 
 /* Ours, with gdb's messages untranslated and without the setting that makes it download. */
@@ -108,13 +109,16 @@ bool gdb_child_start(struct gdb_child *child, const char *path, struct error *er
     return true;
 }
 
-/* Through a mapping, and never shrinking: a limit on the size of files that is set during a run
- * must not keep the gate from being removed. What is left over is a comment. */
+/* Through a mapping, and never shrinking to nothing: a limit on the size of files that is set during
+ * a run must not keep the gate from being removed. What is left over is a comment, and is kept short
+ * because gdb takes a microsecond to read each byte of a script. */
 bool gdb_child_write_file(const struct gdb_child *child, enum gdb_file file, const void *bytes,
                           size_t size, struct error *err)
 {
     int fd = child->files[file];
     off_t before = lseek(fd, 0, SEEK_END);
+    if (file == GDB_SCRIPT && before > LEAST_SCRIPT)
+        before = LEAST_SCRIPT;
     size_t room = before > (off_t)size ? (size_t)before : size;
     if (!room)
         return true;

@@ -215,7 +215,8 @@ static void enter(struct stop *stop, const struct role *role)
                          .ticket = ++follower->tickets };
     struct call *outer = find_outer(follower, &call);
     if (outer && has_jumped_here(outer, &call)) {
-        draw_block(stop, role, outer, true);
+        if (follower->host->probes->sites[outer->site].role.result != RESULT_ROUNDED)
+            draw_block(stop, role, outer, true);
         try_release(stop, role, outer);
         return;
     }
@@ -226,7 +227,7 @@ static void enter(struct stop *stop, const struct role *role)
         (argument(stop, ROLE_MAP_FLAGS_AT) & ROLE_MAP_FIXED))
         release_arguments(stop, role);
     try_release(stop, role, &call);
-    if (!call.is_drawn && !call.old)
+    if (!call.is_drawn && !call.old && role->result != RESULT_ROUNDED)
         return;
     if (role->result == RESULT_STORED || role->result == RESULT_IN_PLACE)
         call.first_argument = argument(stop, 1);

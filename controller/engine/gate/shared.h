@@ -11,7 +11,8 @@
 #define GATE_PAGE 4096
 #define GATE_SLOTS 4096
 #define GATE_STRIPE_BITS 7
-#define GATE_STRIPES (1 << GATE_STRIPE_BITS)
+#define GATE_OWNED_STRIPES (1 << GATE_STRIPE_BITS)
+#define GATE_STRIPES (2 * GATE_OWNED_STRIPES)
 #define GATE_STRIPE_SHIFT 16 /* a stripe's counters take this power of two */
 #define GATE_RING_SIZE (8 << 20)
 #define GATE_MAX_COPY (64 << 10)
@@ -23,6 +24,7 @@
 #define GATE_SHARED_INVERSE 16
 #define GATE_SHARED_LIMIT 24
 #define GATE_SHARED_ROTATION 32
+#define GATE_SHARED_OWNERS 128
 #define GATE_COUNTER_SALT 8
 #define GATE_SITE_SWITCH 0
 #define GATE_SITE_ENTRY 8
@@ -43,7 +45,8 @@
 #define GATE_FRAME_FUNCTION 168
 #define GATE_FRAME_CALLEE 176
 #define GATE_FRAME_STACK_ARGUMENTS 184
-#define GATE_FRAME_SIZE 256
+#define GATE_FRAME_COUNTER 192
+#define GATE_FRAME_SIZE 272
 
 #ifndef __ASSEMBLER__
 
@@ -110,7 +113,9 @@ struct gate_frame {
     uint64_t function;
     uint64_t callee;
     uint64_t stack_arguments; /* words to copy for the callee */
+    struct gate_counter *counter;
     struct gate_call call;
+    uint64_t spare;
 };
 
 struct gate_counter {
@@ -164,6 +169,10 @@ struct gate_settings {
 struct gate_shared {
     struct gate_settings settings;
 
+    /* The thread pointer of each stripe's owner. Threads without one hash to the first, so that is
+     * never given out. */
+    _Alignas(64) uint64_t owners[GATE_OWNED_STRIPES];
+
     /* Written by the controller. */
     _Alignas(64) uint64_t tail;
     uint64_t heartbeat; /* the target's CLOCK_MONOTONIC, every few milliseconds */
@@ -205,6 +214,8 @@ GATE_OFFSET(struct gate_shared, settings.every, GATE_SHARED_EVERY);
 GATE_OFFSET(struct gate_shared, settings.inverse, GATE_SHARED_INVERSE);
 GATE_OFFSET(struct gate_shared, settings.limit, GATE_SHARED_LIMIT);
 GATE_OFFSET(struct gate_shared, settings.rotation, GATE_SHARED_ROTATION);
+GATE_OFFSET(struct gate_shared, owners, GATE_SHARED_OWNERS);
+GATE_OFFSET(struct gate_frame, counter, GATE_FRAME_COUNTER);
 GATE_OFFSET(struct gate_counter, salt, GATE_COUNTER_SALT);
 GATE_OFFSET(struct gate_site, switch_address, GATE_SITE_SWITCH);
 GATE_OFFSET(struct gate_site, entry, GATE_SITE_ENTRY);

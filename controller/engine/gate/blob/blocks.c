@@ -122,6 +122,7 @@ bool blocks_enter(struct gate_frame *frame, uint64_t word)
     if (machine_return_address(frame->registers) == site->call_return) {
         struct gate_frame *outer = blob_pointer(frame->registers[MACHINE_FRAME_REGISTER]);
         if (outer->shared == frame->shared && !outer->site->role.may_throw &&
+            outer->site->role.result != RESULT_ROUNDED &&
             (outer->site->role.kind == ROLE_ALLOCATE) == (site->role.kind == ROLE_ALLOCATE)) {
             draw_block(frame, word, &outer->call);
             try_release(frame, outer);
@@ -140,7 +141,7 @@ bool blocks_enter(struct gate_frame *frame, uint64_t word)
         ADD(frame->shared->lost, 1);
     }
     try_release(frame, frame);
-    if (!call->is_drawn && !call->old)
+    if (!call->is_drawn && !call->old && site->role.result != RESULT_ROUNDED)
         return false;
     call->key = frame->shared->settings.key;
     frame->callee = site->callee;

@@ -23,9 +23,9 @@ static bool announce(const struct gate_frame *frame)
 static uint64_t draw(const struct gate_frame *frame)
 {
     struct gate_shared *shared = frame->shared;
-    uint64_t stripe = frame->thread * DRAW_STEP >> (64 - GATE_STRIPE_BITS);
-    struct gate_counter *counter = &shared->counters[stripe][frame->site->slot];
+    struct gate_counter *counter = frame->counter;
     if (frame->hit == 1) {
+        size_t stripe = (size_t)(counter - shared->counters[0]) / GATE_SLOTS;
         struct gate_slot *slot = &shared->slots[frame->site->slot];
         STORE(shared->used_stripes[stripe], 1);
         STORE(counter->salt, draw_salt(shared->settings.seed, slot->site, ADD(slot->streams, 1)));

@@ -42,20 +42,44 @@ index:
     mov %rax, GATE_FRAME_SHARED(%rsp)
 .endm
 
-/* Leaves the hit's number in rdx and its counter in rcx. The controller replaces the instruction
- * at THREAD where the kernel does not allow it. */
-.macro count site, thread, slow
-\thread:
-    rdfsbase %rcx
-    mov %rcx, GATE_FRAME_THREAD(%rsp)
-    movabs $DRAW_STEP, %rdx
-    imul %rdx, %rcx
-    shr $(64 - GATE_STRIPE_BITS), %rcx
+.macro locate_counter site
     shl $GATE_STRIPE_SHIFT, %rcx
     add \site+GATE_SITE_COUNTER(%rip), %rcx
     add %rax, %rcx
     mov $1, %edx
+.endm
+
+/* Leaves the hit's number in rdx and its counter in rcx. The controller replaces the instruction
+ * at THREAD where the kernel does not allow it.
+ *
+ * The first thread to use a stripe owns it, and counts with a plain instruction, which a signal
+ * cannot split. Any other that hashes there takes the stripe's twin, with a lock. */
+.macro count site, thread, slow
+\thread:
+    rdfsbase %rdx
+    mov %rdx, GATE_FRAME_THREAD(%rsp)
+    movabs $DRAW_STEP, %rcx
+    imul %rdx, %rcx
+    shr $(64 - GATE_STRIPE_BITS), %rcx
+    cmp %rdx, GATE_SHARED_OWNERS(%rax,%rcx,8)
+    je 8f
+    cmpq $0, GATE_SHARED_OWNERS(%rax,%rcx,8)
+    jne 7f
+    lea GATE_SHARED_OWNERS(%rax,%rcx,8), %rax
+    xchg %rax, %rcx
+    mov %rax, GATE_FRAME_HIT(%rsp)
+    xor %eax, %eax
+    lock cmpxchg %rdx, (%rcx)
+    mov GATE_FRAME_HIT(%rsp), %rcx
+    mov GATE_FRAME_SHARED(%rsp), %rax
+    je 8f
+7:  add $GATE_OWNED_STRIPES, %ecx
+    locate_counter \site
     lock xadd %rdx, (%rcx)
+    jmp 9f
+8:  locate_counter \site
+    xadd %rdx, (%rcx)
+9:  mov %rcx, GATE_FRAME_COUNTER(%rsp)
     inc %rdx
     mov %rdx, GATE_FRAME_HIT(%rsp)
     cmp $1, %rdx

@@ -114,7 +114,7 @@ static void put_template(struct writer *writer, const struct stub_request *reque
     /* Any other way to the thread pointer can fault. Without it all threads share one counter. */
     if (template->thread && !(getauxval(AT_HWCAP2) & HAS_FSGSBASE))
         memcpy(writer->bytes + (template->thread - template->site),
-               (const uint8_t[]){ 0xb9, 0, 0, 0, 0 }, 5); /* mov $0, %ecx */
+               (const uint8_t[]){ 0xba, 0, 0, 0, 0 }, 5); /* mov $0, %edx */
 }
 
 const char *x86_64_build(const struct stub_request *request, struct stub *stub)
