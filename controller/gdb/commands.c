@@ -73,14 +73,20 @@ void gdb_add_restart(struct buffer *script, const struct abi *abi, int thread)
 {
     if (!abi || !abi->call_number)
         return;
+    buffer_printf(script, "with language c -- thread apply ");
     if (thread)
-        buffer_printf(script, "thread apply %d", thread);
+        buffer_printf(script, "%d", thread);
     else
-        buffer_printf(script, "thread apply all");
-    buffer_printf(script, " -q -s -- with language c -- set var $%s == -%d && (", abi->result,
+        buffer_printf(script, "all");
+    /* gdb parses this anew for each thread, and a string is far quicker to parse than a chain of
+     * comparisons. A number beyond its end is an error, which -s swallows. */
+    buffer_printf(script, " -q -s -- set var $bp_restarts = $%s == -%d && \"", abi->result,
                   KERNEL_EINTR);
-    for (size_t i = 0; i < abi->restartable_count; i++)
-        buffer_printf(script, "%s$%s == %d", i ? " || " : "", abi->call_number,
-                      abi->restartable[i]);
-    buffer_printf(script, ") && ($%s = -%d)\n", abi->result, KERNEL_ERESTARTNOHAND);
+    for (size_t i = 0, number = 0; i < abi->restartable_count; number++) {
+        bool is_listed = (size_t)abi->restartable[i] == number;
+        buffer_add(script, is_listed ? "1" : "0", 1);
+        i += is_listed;
+    }
+    buffer_printf(script, "\"[$%s] == '1' && ($%s = -%d)\n", abi->call_number, abi->result,
+                  KERNEL_ERESTARTNOHAND);
 }

@@ -16,7 +16,8 @@ struct abi {
     unsigned popped_by_return;  /* from the stack */
 
     /* A ptrace stop makes some blocked system calls fail with EINTR. These name the register
-     * with the call's number, and the calls that can simply be made again. NULL if unknown. */
+     * with the call's number, and the calls that can simply be made again, in order. NULL if
+     * unknown. */
     const char *call_number;
     const int *restartable;
     size_t restartable_count;
