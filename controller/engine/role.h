@@ -66,7 +66,7 @@ static inline uint64_t role_product(uint64_t size, uint64_t count)
 static inline uint64_t role_lane(uint64_t return_address, uint64_t size)
 {
     uint64_t magnitude = 63 - (uint64_t)__builtin_clzll(size | 1);
-    return (return_address * 64 + magnitude) * DRAW_STEP >> (64 - ROLE_LANE_BITS);
+    return draw_index(return_address * 8 + magnitude, ROLE_LANE_BITS);
 }
 
 /* A little more often than 1 - exp(-size/mean); the controller makes the exact cut. */

@@ -141,9 +141,11 @@ static bool draw(struct hit_counter *counter, size_t lane, size_t lane_count, ui
         counter->paced_at = now;
     }
     sample->mean = counter->lanes[lane].mean;
-    sample->word =
-        draw_word(draw_salt(host->seed, sample->site, 0), host->probes->sites[sample->site].hits);
-    if (!role_may_sample(sample->word, sample->mean, size))
+    uint64_t salt = draw_salt(host->seed, sample->site, 0);
+    uint64_t hit = host->probes->sites[sample->site].hits;
+    sample->word = draw_word(salt, hit);
+    if (config_samples_bytes(host->config) ? !role_may_sample(sample->word, sample->mean, size)
+                                           : draw_next_hit(salt, hit, sample->mean) != hit)
         return false;
     if (is_automatic)
         budget_spend(&counter->budget, &counter->lanes[lane], false);

@@ -98,7 +98,7 @@ struct channel *channel_create(int fd, int memory_fd, pid_t task, uint64_t addre
     };
     channel->settings.nap = channel->is_mapped ? MAPPED_NAP : UNMAPPED_NAP;
     channel->shared->settings = channel->settings;
-    channel->shared->owners[0] = 1;
+
     channel->shared->key_again = settings->key;
     channel->shared->budget.granted = BUDGET_BURST;
     for (size_t i = 0; i < GATE_SLOTS; i++)

@@ -6,7 +6,7 @@
 #include "engine/gate/shared.h"
 #include "symbols/unwind.h"
 
-#define GATE_STUB_SIZE 768
+#define GATE_STUB_SIZE 512
 #define GATE_MAX_JUMP 8
 #define FORWARDS_BY_NAME UINT64_MAX /* to wherever the dynamic linker has bound a symbol */
 #define GATE_MAX_DISPLACED 24

@@ -4,15 +4,6 @@
 
 #include <unistd.h>
 
-/* The inverse of an odd number, modulo two to the 64th. Each round doubles the right bits. */
-static uint64_t invert(uint64_t odd)
-{
-    uint64_t inverse = odd;
-    for (int round = 0; round < 5; round++)
-        inverse *= 2 - odd * inverse;
-    return inverse;
-}
-
 static bool uses_musl(const struct space *space)
 {
     size_t count;
@@ -23,13 +14,21 @@ static bool uses_musl(const struct space *space)
     return count && module_find_symbol(modules[0].module, "__libc_start_init");
 }
 
+/* Threads that a program makes with clone() may all have the same thread pointer. */
+static bool makes_own_threads(const struct space *space)
+{
+    size_t count;
+    const struct loaded_module *program = space_modules(space, &count);
+    return count && module_imports(program->module, "clone");
+}
+
 struct gate_settings settings_choose(const struct engine_host *host, const struct gate_cpu *cpu)
 {
     const struct engine_config *config = host->config;
     const struct process *process = host->process;
     struct task_status main_thread;
     status_read(process->pid, process->pid, &main_thread);
-    struct gate_settings settings = {
+    return (struct gate_settings){
         .key = draw_salt(clock_now(), (uint64_t)getpid(), 0),
         .every = config->jitter ? 0 : config->every,
         .seed = host->seed,
@@ -37,12 +36,7 @@ struct gate_settings settings_choose(const struct engine_host *host, const struc
         .main_thread = (uint32_t)main_thread.inner_id,
         .thread_id_offset = uses_musl(host->space) ? cpu->musl_thread_id : cpu->glibc_thread_id,
         .first_mean = config_first_mean(config),
+        .may_share_pointers = makes_own_threads(host->space),
         .is_automatic = config_is_automatic(config),
     };
-    if (settings.every) {
-        settings.rotation = (uint64_t)__builtin_ctzll(settings.every);
-        settings.inverse = invert(settings.every >> settings.rotation);
-        settings.limit = UINT64_MAX / settings.every;
-    }
-    return settings;
 }

@@ -12,35 +12,26 @@
 #define GATE_SLOTS 4096
 #define GATE_STRIPE_BITS 7
 #define GATE_OWNED_STRIPES (1 << GATE_STRIPE_BITS)
-#define GATE_STRIPES (2 * GATE_OWNED_STRIPES)
-#define GATE_STRIPE_SHIFT 16 /* a stripe's counters take this power of two */
+#define GATE_COMMON_STRIPES 16 /* for threads whose own counter is taken */
+#define GATE_STRIPES (GATE_OWNED_STRIPES + GATE_COMMON_STRIPES)
+#define GATE_STRIPE_SHIFT 17 /* a stripe's counters take this power of two */
 #define GATE_RING_SIZE (8 << 20)
 #define GATE_MAX_COPY (64 << 10)
 #define GATE_RECORD_ALIGNMENT 64
 #define GATE_REGISTERS 16
 
 /* Offsets for assembly; the assertions below hold them to the structures. */
-#define GATE_SHARED_EVERY 8
-#define GATE_SHARED_INVERSE 16
-#define GATE_SHARED_LIMIT 24
-#define GATE_SHARED_ROTATION 32
-#define GATE_SHARED_OWNERS 128
-#define GATE_COUNTER_SALT 8
-#define GATE_SITE_SWITCH 0
+#define GATE_COUNTER_OWNER 8
+#define GATE_COUNTER_NEXT 16
 #define GATE_SITE_ENTRY 8
 #define GATE_SITE_FUNCTION 16
-#define GATE_SITE_COUNTER 24
-#define GATE_SITE_LANE 32
-#define GATE_SITE_IS_ALWAYS_SLOW 44
-#define GATE_SITE_SIZE_PLACE 56
-#define GATE_SITE_COUNT_PLACE 58
-#define GATE_SITE_POINTER_PLACE 60
-#define GATE_SITE_CALL_RETURN 72
-#define GATE_SITE_SIZE 96
+#define GATE_SITE_CALL_RETURN 64
+#define GATE_SITE_DATA 72
+#define GATE_SITE_SIZE 192 /* with the stub's rarely run code; its entry follows */
 #define GATE_FRAME_SHARED 128
 #define GATE_FRAME_THREAD 136
 #define GATE_FRAME_HIT 144
-#define GATE_FRAME_MEAN 152
+#define GATE_FRAME_WORD 152
 #define GATE_FRAME_SITE 160
 #define GATE_FRAME_FUNCTION 168
 #define GATE_FRAME_CALLEE 176
@@ -85,11 +76,8 @@ struct gate_site {
     bool is_probe;        /* otherwise it only announces */
     bool is_foreign;      /* nothing is known of its arguments but what the user said */
     struct role role;
-    uint16_t size_place, count_place,
-        pointer_place;    /* those arguments, as offsets from the frame */
     uint64_t callee;      /* what the gate calls to learn a result */
     uint64_t call_return; /* the return address that the callee then has */
-    uint64_t spare[2];
 };
 
 /* A call that the gate makes. */
@@ -107,8 +95,9 @@ struct gate_frame {
     uint64_t registers[GATE_REGISTERS]; /* at the function's entry, by DWARF number */
     struct gate_shared *shared;
     uint64_t thread; /* the thread pointer, or 0 if it cannot be had */
-    uint64_t hit;    /* within this counter, from 1 */
-    uint64_t mean;   /* with which the stub drew it */
+    uint64_t
+        hit; /* its number within the counter, or just 1 if bytes are sampled; 0 if uncounted */
+    uint64_t word; /* the stub's draw, if bytes are sampled */
     const struct gate_site *site;
     uint64_t function;
     uint64_t callee;
@@ -118,14 +107,18 @@ struct gate_frame {
     uint64_t spare;
 };
 
+/* The first thread to use a counter owns it. Threads without a pointer hash to the first stripe, so
+ * the controller takes that one itself. */
 struct gate_counter {
     uint64_t hits;
-    uint64_t salt;
+    uint64_t owner; /* a thread pointer */
+    uint64_t next; /* hit that needs the slow path; or, if bytes are sampled, a generator's state */
+    uint64_t mean : 48, stream : 16; /* with which NEXT was found */
 };
 
 struct gate_slot {
     uint32_t site;    /* the controller's number for it, which salts its draws */
-    uint32_t streams; /* counters that have been given a salt */
+    uint32_t streams; /* counters that have an owner */
 };
 
 /* A record in the ring. Only a sample has the part from FUNCTION on, and then a copy of the stack.
@@ -155,23 +148,19 @@ struct gate_record {
 struct gate_settings {
     uint64_t key;   /* also at the end of the control part, where an overrun would reach it */
     uint64_t every; /* a fixed stride, or 0 for random draws */
-    /* A hit is a multiple of EVERY if hit * INVERSE, rotated right, is at most LIMIT. */
-    uint64_t inverse, limit, rotation;
+
     uint64_t seed;
     uint64_t first_mean;
     uint64_t stack_top; /* of the main thread */
     uint64_t nap;       /* between looks while waiting, in nanoseconds */
     uint32_t main_thread;
     uint32_t thread_id_offset; /* from the thread pointer */
+    bool may_share_pointers;   /* so no thread can own a counter */
     bool is_automatic;         /* the rate adapts, and a full ring is not waited for */
 };
 
 struct gate_shared {
     struct gate_settings settings;
-
-    /* The thread pointer of each stripe's owner. Threads without one hash to the first, so that is
-     * never given out. */
-    _Alignas(64) uint64_t owners[GATE_OWNED_STRIPES];
 
     /* Written by the controller. */
     _Alignas(64) uint64_t tail;
@@ -210,21 +199,10 @@ static inline struct gate_record *gate_record_at(struct gate_shared *shared, uin
 #define GATE_OFFSET(type, member, offset)                                                          \
     _Static_assert(offsetof(type, member) == (offset), #member)
 #if UINTPTR_MAX == UINT64_MAX
-GATE_OFFSET(struct gate_shared, settings.every, GATE_SHARED_EVERY);
-GATE_OFFSET(struct gate_shared, settings.inverse, GATE_SHARED_INVERSE);
-GATE_OFFSET(struct gate_shared, settings.limit, GATE_SHARED_LIMIT);
-GATE_OFFSET(struct gate_shared, settings.rotation, GATE_SHARED_ROTATION);
-GATE_OFFSET(struct gate_shared, owners, GATE_SHARED_OWNERS);
 GATE_OFFSET(struct gate_frame, counter, GATE_FRAME_COUNTER);
-GATE_OFFSET(struct gate_counter, salt, GATE_COUNTER_SALT);
-GATE_OFFSET(struct gate_site, switch_address, GATE_SITE_SWITCH);
+GATE_OFFSET(struct gate_counter, owner, GATE_COUNTER_OWNER);
+GATE_OFFSET(struct gate_counter, next, GATE_COUNTER_NEXT);
 GATE_OFFSET(struct gate_site, entry, GATE_SITE_ENTRY);
-GATE_OFFSET(struct gate_site, counter, GATE_SITE_COUNTER);
-GATE_OFFSET(struct gate_site, lane, GATE_SITE_LANE);
-GATE_OFFSET(struct gate_site, is_always_slow, GATE_SITE_IS_ALWAYS_SLOW);
-GATE_OFFSET(struct gate_site, size_place, GATE_SITE_SIZE_PLACE);
-GATE_OFFSET(struct gate_site, count_place, GATE_SITE_COUNT_PLACE);
-GATE_OFFSET(struct gate_site, pointer_place, GATE_SITE_POINTER_PLACE);
 GATE_OFFSET(struct gate_site, call_return, GATE_SITE_CALL_RETURN);
 GATE_OFFSET(struct gate_frame, callee, GATE_FRAME_CALLEE);
 GATE_OFFSET(struct gate_frame, stack_arguments, GATE_FRAME_STACK_ARGUMENTS);
@@ -233,11 +211,11 @@ _Static_assert(GATE_SHORT_RECORD == GATE_RECORD_ALIGNMENT, "short record");
 GATE_OFFSET(struct gate_frame, shared, GATE_FRAME_SHARED);
 GATE_OFFSET(struct gate_frame, thread, GATE_FRAME_THREAD);
 GATE_OFFSET(struct gate_frame, hit, GATE_FRAME_HIT);
-GATE_OFFSET(struct gate_frame, mean, GATE_FRAME_MEAN);
+GATE_OFFSET(struct gate_frame, word, GATE_FRAME_WORD);
 GATE_OFFSET(struct gate_frame, site, GATE_FRAME_SITE);
 GATE_OFFSET(struct gate_frame, function, GATE_FRAME_FUNCTION);
 GATE_OFFSET(struct gate_site, function, GATE_SITE_FUNCTION);
-_Static_assert(sizeof(struct gate_site) == GATE_SITE_SIZE, "site");
+_Static_assert(sizeof(struct gate_site) == GATE_SITE_DATA, "site");
 _Static_assert(sizeof(struct gate_frame) == GATE_FRAME_SIZE, "frame");
 _Static_assert(sizeof(struct gate_counter[GATE_SLOTS]) == 1 << GATE_STRIPE_SHIFT, "stripe");
 #endif

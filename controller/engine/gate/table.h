@@ -30,7 +30,7 @@ struct block_table {
 
 static inline uint16_t *table_filter(struct block_table *table, uint64_t address)
 {
-    return &table->filter[address * DRAW_STEP >> (64 - TABLE_FILTER_BITS)];
+    return &table->filter[draw_index(address, TABLE_FILTER_BITS)];
 }
 
 /* The place in LEVEL that holds WANTED, among those where ADDRESS belongs; or NULL. */

@@ -33,7 +33,7 @@ bool gate_hit(struct gate_frame *frame);
 bool gate_return(struct gate_frame *frame, uint64_t result);
 
 /* hit.c: the draw of a site that samples hits and not bytes. */
-bool hit_is_due(const struct gate_frame *frame, uint64_t word, uint64_t *mean);
+bool hit_is_due(const struct gate_frame *frame, uint64_t *mean);
 
 /* fork.c and blocks.c. Entering returns what gate_hit() does. */
 bool fork_enter(struct gate_frame *frame);

@@ -81,7 +81,7 @@ static void draw_block(const struct gate_frame *frame, uint64_t word, struct gat
         call->is_drawn = role_may_sample(word, call->mean, size);
     } else {
         call->lane = (uint16_t)frame->site->slot;
-        call->is_drawn = hit_is_due(frame, word, &call->mean);
+        call->is_drawn = hit_is_due(frame, &call->mean);
     }
     /* What the caller asked for, unless the estimate needs the size that was drawn. */
     if (call == &frame->call || call->mean > 1)

@@ -11,100 +11,29 @@
 #define RBP 48
 #define RSP 56
 #define R(n) (8*n)
+#define PATCHED 0x7fffffff
 #define RED_ZONE 128
 #define DEPTH (GATE_FRAME_SIZE + RED_ZONE)
 
 /* A struct blob_index (x86_64.h). */
+.macro list_stub name
+    .irp part, site, switch, thread, counter, lane, return, end
+    .long \name\()_\part - index
+    .endr
+.endm
     .section .index, "a"
 index:
     .long slow_entry - index
     .long framed_start - index
     .long framed_end - index
     .long call_return - index
-    .long count_site - index, count_thread - index, count_return - index, count_end - index
-    .long bytes_site - index, bytes_thread - index, bytes_return - index, bytes_end - index
-    .long release_site - index, 0, 0, release_end - index
-
-/* A stub is a struct gate_site and then this code, which runs on into the function's displaced
- * instructions. SITE is the label of the former. */
-.macro open_stub site, pass
-    .balign 64
-\site:
-    .space GATE_SITE_SIZE
-    lea -DEPTH(%rsp), %rsp
-    mov %rax, RAX(%rsp)
-    mov %rdx, RDX(%rsp)
-    mov %rcx, RCX(%rsp)
-    mov \site+GATE_SITE_SWITCH(%rip), %rax
-    mov (%rax), %rax
-    test %rax, %rax
-    jz \pass
-    mov %rax, GATE_FRAME_SHARED(%rsp)
-.endm
-
-.macro locate_counter site
-    shl $GATE_STRIPE_SHIFT, %rcx
-    add \site+GATE_SITE_COUNTER(%rip), %rcx
-    add %rax, %rcx
-    mov $1, %edx
-.endm
-
-/* Leaves the hit's number in rdx and its counter in rcx. The controller replaces the instruction
- * at THREAD where the kernel does not allow it.
- *
- * The first thread to use a stripe owns it, and counts with a plain instruction, which a signal
- * cannot split. Any other that hashes there takes the stripe's twin, with a lock. */
-.macro count site, thread, slow
-\thread:
-    rdfsbase %rdx
-    mov %rdx, GATE_FRAME_THREAD(%rsp)
-    movabs $DRAW_STEP, %rcx
-    imul %rdx, %rcx
-    shr $(64 - GATE_STRIPE_BITS), %rcx
-    cmp %rdx, GATE_SHARED_OWNERS(%rax,%rcx,8)
-    je 8f
-    cmpq $0, GATE_SHARED_OWNERS(%rax,%rcx,8)
-    jne 7f
-    lea GATE_SHARED_OWNERS(%rax,%rcx,8), %rax
-    xchg %rax, %rcx
-    mov %rax, GATE_FRAME_HIT(%rsp)
-    xor %eax, %eax
-    lock cmpxchg %rdx, (%rcx)
-    mov GATE_FRAME_HIT(%rsp), %rcx
-    mov GATE_FRAME_SHARED(%rsp), %rax
-    je 8f
-7:  add $GATE_OWNED_STRIPES, %ecx
-    locate_counter \site
-    lock xadd %rdx, (%rcx)
-    jmp 9f
-8:  locate_counter \site
-    xadd %rdx, (%rcx)
-9:  mov %rcx, GATE_FRAME_COUNTER(%rsp)
-    inc %rdx
-    mov %rdx, GATE_FRAME_HIT(%rsp)
-    cmp $1, %rdx
-    je \slow
-.endm
-
-/* draw_word() of the counter at rcx and the hit in rdx, into rax. */
-.macro draw
-    movabs $DRAW_STEP, %rax
-    imul %rdx, %rax
-    add GATE_COUNTER_SALT(%rcx), %rax
-    movabs $DRAW_MIX, %rcx
-    .rept 2
-    mov %rax, %rdx
-    shr $32, %rdx
-    xor %rdx, %rax
-    imul %rcx, %rax
+    .irp name, count, first, second, product, release_first, release_second
+    list_stub \name
     .endr
-.endm
 
-.macro call_slow site
-    lea \site(%rip), %rax
-    call *GATE_SITE_ENTRY(%rax)
-.endm
-
+/* A stub is a struct gate_site, its rarely run code, and then a straight line that runs on into the
+ * function's displaced instructions. The controller fills in the operand that ends at each of the
+ * labels NAME_switch, NAME_counter and NAME_lane. */
 .macro close_stub
     mov RAX(%rsp), %rax
     mov RDX(%rsp), %rdx
@@ -112,102 +41,130 @@ index:
     lea DEPTH(%rsp), %rsp
 .endm
 
-    /* If the slow path has called the function itself, its results are in the frame. */
-.macro call_slow_or_return site, return, pass
-    call_slow \site
+.macro open_stub name
+    .balign 64
+\name\()_site:
+    .space GATE_SITE_DATA
+.L\name\()_uncounted:
+    mov %rdx, GATE_FRAME_THREAD(%rsp)
+    xor %edx, %edx
+    jmp 1f
+.L\name\()_drawn:
+    mov $1, %edx
+.L\name\()_counted:
+    mov GATE_COUNTER_OWNER(%rcx), %rax
+    mov %rax, GATE_FRAME_THREAD(%rsp)
+1:  mov %rdx, GATE_FRAME_HIT(%rsp)
+    mov %rcx, GATE_FRAME_COUNTER(%rsp)
+.L\name\()_slow:
+    lea \name\()_site(%rip), %rax
+    call *GATE_SITE_ENTRY(%rax)
     test %al, %al
-    jz \pass
+    jz .L\name\()_pass
+    /* The slow path has called the function itself, and its results are in the frame. */
     close_stub
-\return:
+\name\()_return:
     ret
+
+    .org \name\()_site + GATE_SITE_SIZE, 0xcc
+    lea -DEPTH(%rsp), %rsp
+    mov %rax, RAX(%rsp)
+    mov %rdx, RDX(%rsp)
+    mov %rcx, RCX(%rsp)
+    movabs 0, %rax
+\name\()_switch:
+    test %rax, %rax
+    jz .L\name\()_pass
+    mov %rax, GATE_FRAME_SHARED(%rsp)
 .endm
 
-/* Load the argument whose offset is at PLACE into REGISTER. */
-.macro argument place, register
-    movzwq \place(%rip), \register
-    mov (%rsp,\register), \register
+.macro end_stub name
+.L\name\()_pass:
+    close_stub
+\name\()_end:
 .endm
 
-.macro save_arguments
-    mov %rdi, RDI(%rsp)
-    mov %rsi, RSI(%rsp)
-    mov %r8, R(8)(%rsp)
-    mov %r9, R(9)(%rsp)
+/* Leave in rcx a counter that this thread owns, and so can change without a lock. The controller
+ * replaces the first instruction where the kernel does not allow it. */
+.macro find_counter name
+    rdfsbase %rdx
+\name\()_thread:
+    imul $DRAW_STEP_32, %edx, %ecx
+    shr $(32 - GATE_STRIPE_BITS), %ecx
+    shl $GATE_STRIPE_SHIFT, %ecx
+    lea PATCHED(%rax,%rcx), %rcx
+\name\()_counter:
+    cmp %rdx, GATE_COUNTER_OWNER(%rcx)
+    jne .L\name\()_uncounted
 .endm
 
-/* Samples hits, by a stride or at random. */
+/* Samples hits. The slow path has worked out which is the next that it must see. */
     .section .rodata
-    open_stub count_site, 3f
-    count count_site, count_thread, 2f
-    cmpb $0, count_site+GATE_SITE_IS_ALWAYS_SLOW(%rip)
-    jne 2f
-    cmpq $0, GATE_SHARED_EVERY(%rax)
-    je 1f
-    imul GATE_SHARED_INVERSE(%rax), %rdx
-    mov GATE_SHARED_ROTATION(%rax), %ecx
-    ror %cl, %rdx
-    cmp GATE_SHARED_LIMIT(%rax), %rdx
-    ja 3f
-    jmp 2f
-1:  add count_site+GATE_SITE_LANE(%rip), %rax
-    mov (%rax), %rax
-    mov %rax, GATE_FRAME_MEAN(%rsp)
-    draw
-    mulq GATE_FRAME_MEAN(%rsp)
-    test %rdx, %rdx
-    jnz 3f
-2:  call_slow_or_return count_site, count_return, 3f
-3:  close_stub
-count_end:
+    open_stub count
+    find_counter count
+    mov $1, %edx
+    xadd %rdx, (%rcx)
+    inc %rdx
+    cmp GATE_COUNTER_NEXT(%rcx), %rdx
+    jae .Lcount_counted
+    end_stub count
+    .set count_lane, index
 
-/* Samples bytes: role_lane() and role_may_sample(). */
-    open_stub bytes_site, 3f
-    save_arguments
-    count bytes_site, bytes_thread, 2f
-    draw
-    mov %rax, GATE_FRAME_MEAN(%rsp)
-    argument bytes_site+GATE_SITE_SIZE_PLACE, %rcx
-    cmpw $0, bytes_site+GATE_SITE_COUNT_PLACE(%rip)
-    je 1f
-    argument bytes_site+GATE_SITE_COUNT_PLACE, %rax
-    mul %rcx
-    jo 2f
-    mov %rax, %rcx
-1:  mov DEPTH(%rsp), %rax
-    cmp bytes_site+GATE_SITE_CALL_RETURN(%rip), %rax
-    je 2f
-    mov %rcx, %rdx
-    or $1, %rdx
-    bsr %rdx, %rdx
-    shl $6, %rax
-    add %rdx, %rax
-    movabs $DRAW_STEP, %rdx
-    imul %rdx, %rax
-    shr $(64 - ROLE_LANE_BITS), %rax
-    shl $4, %rax
-    add bytes_site+GATE_SITE_LANE(%rip), %rax
-    add GATE_FRAME_SHARED(%rsp), %rax
-    mov (%rax), %rax
-    mulq GATE_FRAME_MEAN(%rsp)
-    cmp %rcx, %rdx
-    ja 3f
-2:  call_slow_or_return bytes_site, bytes_return, 3f
-3:  close_stub
-bytes_end:
+/* Samples bytes, by role_lane() and role_may_sample(), with the counter's generator. */
+.macro bytes_stub name, size, factor
+    open_stub \name
+    find_counter \name
+    incq (%rcx)
+    movabs $DRAW_MULTIPLIER, %rdx
+    imul GATE_COUNTER_NEXT(%rcx), %rdx
+    mov %rdx, GATE_COUNTER_NEXT(%rcx)
+    mov %rdx, GATE_FRAME_WORD(%rsp)
+    mov DEPTH(%rsp), %rdx
+    cmp \name\()_site+GATE_SITE_CALL_RETURN(%rip), %rdx
+    je .L\name\()_drawn
+    mov \size, %rax
+    .ifnb \factor
+    imul \factor, %rax
+    jo .L\name\()_drawn
+    mov %rax, GATE_FRAME_CALLEE(%rsp)
+    .endif
+    or $1, %rax
+    bsr %rax, %rax
+    lea (%rax,%rdx,8), %edx
+    imul $DRAW_STEP_32, %edx, %edx
+    shr $(32 - ROLE_LANE_BITS), %edx
+    add %edx, %edx
+    mov GATE_FRAME_SHARED(%rsp), %rax
+    mov PATCHED(%rax,%rdx,8), %rax
+\name\()_lane:
+    mulq GATE_FRAME_WORD(%rsp)
+    .ifnb \factor
+    cmp GATE_FRAME_CALLEE(%rsp), %rdx
+    .else
+    cmp \size, %rdx
+    .endif
+    jbe .L\name\()_drawn
+    end_stub \name
+.endm
+    bytes_stub first, %rdi
+    bytes_stub second, %rsi
+    bytes_stub product, %rdi, %rsi
 
 /* Looks a released block up in table_filter(). */
-    open_stub release_site, 3f
-    save_arguments
-    argument release_site+GATE_SITE_POINTER_PLACE, %rcx
-    movabs $DRAW_STEP, %rdx
-    imul %rdx, %rcx
-    shr $(64 - TABLE_FILTER_BITS), %rcx
-    add release_site+GATE_SITE_LANE(%rip), %rax
-    cmpw $0, (%rax,%rcx,2)
-    je 3f
-    call_slow release_site
-3:  close_stub
-release_end:
+.macro release_stub name, pointer
+    open_stub \name
+    imul $DRAW_STEP_32, \pointer, %ecx
+    shr $(32 - TABLE_FILTER_BITS), %ecx
+    movzwl PATCHED(%rax,%rcx,2), %ecx
+\name\()_lane:
+    test %ecx, %ecx
+    jnz .L\name\()_slow
+    end_stub \name
+    .set \name\()_thread, index
+    .set \name\()_counter, index
+.endm
+    release_stub release_first, %edi
+    release_stub release_second, %esi
 
 .macro move_scratch direction
     \direction RSI, %rsi

@@ -1,7 +1,7 @@
 /* Building a site's stub: a copy of the template, then the displaced instructions, made to act as
  * they did where they were. */
 #include "engine/gate/x86_64/decode.h"
-#include "engine/gate/x86_64/machine.h"
+
 #include "engine/gate/x86_64/x86_64.h"
 
 #include <assert.h>
@@ -80,19 +80,28 @@ static void relocate(struct writer *writer, const uint8_t *bytes, uint64_t addre
     }
 }
 
-static uint16_t place_of(unsigned position)
-{
-    if (position <= MACHINE_ARGUMENTS)
-        return (uint16_t)(position ? 8 * machine_argument_register(position) : 0);
-    return (uint16_t)(GATE_FRAME_SIZE + MACHINE_RED_ZONE + 8 * (position - MACHINE_ARGUMENTS));
-}
-
-static const struct stub_template *choose_template(const struct gate_site *site)
+/* Arguments elsewhere than the stubs expect them are left to the slow path. */
+static const struct stub_template *choose_template(struct gate_site *site)
 {
     const struct blob_index *index = x86_64_index();
-    if (site->is_always_slow || site->role.kind == ROLE_COUNT)
+    const struct role *role = &site->role;
+    if (site->is_always_slow || role->kind == ROLE_COUNT)
         return &index->count;
-    return site->role.kind == ROLE_RELEASE ? &index->release : &index->bytes;
+    if (role->kind == ROLE_RELEASE && role->pointer_at <= 2)
+        return &index->release[role->pointer_at - 1];
+    if (role->kind == ROLE_ALLOCATE && role->size_at + role->count_at <= (role->count_at ? 3 : 2) &&
+        role->size_at != role->count_at)
+        return &index->bytes[role->count_at ? 2 : role->size_at - 1];
+    site->is_always_slow = true;
+    return &index->count;
+}
+
+/* Overwrite the SIZE bytes that end at the template's offset END, unless that is 0. */
+static void fill(const struct writer *writer, const struct stub_template *template, uint32_t end,
+                 const void *bytes, size_t size)
+{
+    if (end)
+        memcpy(writer->bytes + (end - template->site) - size, bytes, size);
 }
 
 static void put_template(struct writer *writer, const struct stub_request *request,
@@ -104,17 +113,17 @@ static void put_template(struct writer *writer, const struct stub_request *reque
     put(writer, x86_64_blob + template->site, template->end - template->site);
     site.entry = request->blob + x86_64_index()->slow_entry;
     site.call_return = request->blob + x86_64_index()->call_return;
-    site.size_place = place_of(site.role.size_at);
-    site.count_place = place_of(site.role.count_at);
-    site.pointer_place = place_of(site.role.pointer_at);
     if (!site.callee)
         site.callee = writer->address + writer->used;
-    stub->returns_at = template->ret ? writer->address + (template->ret - template->site) : 0;
+    stub->returns_at = writer->address + (template->ret - template->site);
     memcpy(writer->bytes, &site, sizeof site);
+    fill(writer, template, template->gate_switch, &site.switch_address, 8);
+    fill(writer, template, template->counter, &site.counter, 4);
+    fill(writer, template, template->lane, &site.lane, 4);
     /* Any other way to the thread pointer can fault. Without it all threads share one counter. */
-    if (template->thread && !(getauxval(AT_HWCAP2) & HAS_FSGSBASE))
-        memcpy(writer->bytes + (template->thread - template->site),
-               (const uint8_t[]){ 0xba, 0, 0, 0, 0 }, 5); /* mov $0, %edx */
+    if (!(getauxval(AT_HWCAP2) & HAS_FSGSBASE))
+        fill(writer, template, template->thread, (const uint8_t[]){ 0xba, 0, 0, 0, 0 },
+             5); /* mov $0, %edx */
 }
 
 const char *x86_64_build(const struct stub_request *request, struct stub *stub)

@@ -6,10 +6,12 @@
 
 #define JUMP_SIZE 5
 
-/* Offsets in the blob: of a stub's site, of the instruction that reads the thread pointer, of the
- * one that returns in the function's place, and of its end. The middle two may be 0. */
+/* Offsets in the blob. Those between SITE and RET are of the ends of instructions that are filled
+ * in, and are 0 where a stub has no such instruction. */
 struct stub_template {
-    uint32_t site, thread, ret, end;
+    uint32_t site, gate_switch, thread, counter, lane;
+    uint32_t ret; /* returns in the function's place */
+    uint32_t end;
 };
 
 /* The start of the blob, as entry.S lays it out. */
@@ -17,7 +19,9 @@ struct blob_index {
     uint32_t slow_entry;
     uint32_t framed_start, framed_end; /* between these, rbx points at the struct gate_frame */
     uint32_t call_return;
-    struct stub_template count, bytes, release;
+    struct stub_template count;
+    struct stub_template bytes[3];   /* the size is the first argument, the second, their product */
+    struct stub_template release[2]; /* the pointer is the first argument, the second */
 };
 
 extern const uint8_t x86_64_blob[];
