@@ -27,7 +27,7 @@ static void describe_role(const struct probes *probes, const struct patch *patch
     out->is_foreign = !probes->follows_heap;
     out->callee = site->stand_in ? site->stand_in + patch->bias : 0;
     if (role->kind == ROLE_RELEASE)
-        out->lane = offsetof(struct gate_shared, table.filter);
+        out->lane = offsetof(struct gate_shared, table.hints);
     else if (role->kind == ROLE_ALLOCATE && role->size_at && !role->pointer_at &&
              !role->string_at && role->result != RESULT_ROUNDED)
         out->lane = offsetof(struct gate_shared, lanes);

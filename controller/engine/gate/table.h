@@ -1,6 +1,6 @@
 /* The gate's set of live sampled addresses, in which it looks up each release.
  *
- * A filter of counters answers most releases in the stub. Behind it are tables of growing size,
+ * Two filters of counters answer most releases in the stub. Behind them are tables of growing size,
  * used in turn, so that a few blocks touch only a few pages. An address can be in only one bucket
  * of each, or one short run of buckets in the last, so there are no tombstones and no locks. */
 #ifndef ENGINE_GATE_TABLE_H
@@ -8,6 +8,7 @@
 
 #include "engine/draw.h"
 
+#define TABLE_HINT_BITS 12
 #define TABLE_FILTER_BITS 16
 
 #ifndef __ASSEMBLER__
@@ -22,11 +23,17 @@
 #define TABLE_BUCKETS (TABLE_FIRST_BUCKETS + (1 << 14) + (1 << 17) + (1 << 19) + TABLE_LAST_RUN)
 
 struct block_table {
+    uint16_t hints[1 << TABLE_HINT_BITS]; /* a filter small enough to stay in the cache */
     uint16_t filter[1 << TABLE_FILTER_BITS];
     uint64_t count;
     uint64_t levels; /* a bit for each that has been used */
     _Alignas(64) uint64_t addresses[TABLE_BUCKETS * TABLE_BUCKET];
 };
+
+static inline uint16_t *table_hint(struct block_table *table, uint64_t address)
+{
+    return &table->hints[draw_index(address, TABLE_HINT_BITS)];
+}
 
 static inline uint16_t *table_filter(struct block_table *table, uint64_t address)
 {

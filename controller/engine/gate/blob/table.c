@@ -14,6 +14,7 @@ bool table_add(struct block_table *table, uint64_t address)
                 continue;
             if (!(LOAD(table->levels) >> level & 1))
                 __atomic_fetch_or(&table->levels, 1U << level, __ATOMIC_SEQ_CST);
+            ADD(*table_hint(table, address), 1);
             ADD(*table_filter(table, address), 1);
             ADD(table->count, 1);
             return true;
@@ -28,6 +29,7 @@ bool table_remove(struct block_table *table, uint64_t address)
     if (!place ||
         !__atomic_compare_exchange_n(place, &address, 0, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
         return false;
+    ADD(*table_hint(table, address), UINT16_MAX);
     ADD(*table_filter(table, address), UINT16_MAX);
     ADD(table->count, UINT64_MAX);
     return true;

@@ -150,15 +150,19 @@ index:
     bytes_stub second, %rsi
     bytes_stub product, %rdi, %rsi
 
-/* Looks a released block up in table_filter(). */
+/* Looks a released block up in table_hint(), and then in table_filter(). */
 .macro release_stub name, pointer
     open_stub \name
-    imul $DRAW_STEP_32, \pointer, %ecx
-    shr $(32 - TABLE_FILTER_BITS), %ecx
-    movzwl PATCHED(%rax,%rcx,2), %ecx
+    imul $DRAW_STEP_32, \pointer, %edx
+    lea PATCHED(%rax), %rax
 \name\()_lane:
-    test %ecx, %ecx
-    jnz .L\name\()_slow
+    mov %edx, %ecx
+    shr $(32 - TABLE_HINT_BITS), %ecx
+    cmpw $0, (%rax,%rcx,2)
+    je .L\name\()_pass
+    shr $(32 - TABLE_FILTER_BITS), %edx
+    cmpw $0, (2 << TABLE_HINT_BITS)(%rax,%rdx,2)
+    jne .L\name\()_slow
     end_stub \name
     .set \name\()_thread, index
     .set \name\()_counter, index
