@@ -53,6 +53,7 @@ void help_print(FILE *out)
     fputs("Usage: bpsample -p PID -f WHAT [OPTION...] [REPORT]\n"
           "       bpsample -p PID --heap [OPTION...] [REPORT]\n"
           "       bpsample {-f WHAT | --heap} [OPTION...] [REPORT] -- COMMAND [ARGUMENT...]\n"
+          "       bpsample --remote SPEC {-f WHAT | --heap} [OPTION...] [REPORT]\n"
           "       bpsample [-i FILE...] [OPTION...] [REPORT]\n"
           "\n"
           "Sample who calls a function, or who keeps memory, in a running process. With a\n"

@@ -127,7 +127,10 @@ static bool set_at_line(struct traps *traps, const struct site *site, struct tra
 /* Learn where gdb has its traps, and so whether it has found each FILE:LINE. */
 static bool survey(struct traps *traps, struct error *err)
 {
-    if (!gdb_command(traps->gdb, err, "maintenance info breakpoints"))
+    /* gdb's own matter only to a local rescue, and gdb 13 crashes listing them after a remote exec.
+     */
+    if (!gdb_command(traps->gdb, err, "%sinfo breakpoints",
+                     traps->host->config->remote ? "" : "maintenance "))
         return false;
     struct probes *probes = traps->host->probes;
     for (const char *line = gdb_console(traps->gdb); *line; line += *line == '\n') {

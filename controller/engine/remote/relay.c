@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/remote/helper.h"
+#include "engine/remote/rescue.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -13,14 +14,19 @@
 
 #define ACCEPT_MILLISECONDS 60000
 
-static bool carry(int from, int to)
+static bool carry(int from, int to, struct rescue *rescue,
+                  void (*note)(struct rescue *, const char *, size_t))
 {
     char bytes[32768];
-    ssize_t got = read(from, bytes, sizeof bytes);
+    ssize_t got = read(from, bytes, sizeof bytes - 1);
+    if (got <= 0)
+        return false;
+    bytes[got] = '\0';
+    note(rescue, bytes, (size_t)got);
     for (ssize_t done = 0, sent; done < got; done += sent)
         if ((sent = write(to, bytes + done, (size_t)(got - done))) <= 0)
             return false;
-    return got > 0;
+    return true;
 }
 
 static void serve(int listener, int link)
@@ -31,9 +37,14 @@ static void serve(int listener, int link)
         return;
     int gdb = fds[0].fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     close(listener);
+    struct rescue rescue = { 0 };
     while (gdb >= 0 && poll(fds, COUNT_OF(fds), -1) > 0)
-        if (fds[1].revents ? !carry(link, gdb) : !carry(gdb, link))
-            return;
+        if (fds[1].revents ? !carry(link, gdb, &rescue, rescue_note_reply)
+                           : !carry(gdb, link, &rescue, rescue_note_request))
+            break;
+    close(gdb);
+    rescue_target(&rescue, link);
+    map_clear(&rescue.breakpoints);
 }
 
 /* The name lasts only for this call, in a folder that nobody else can enter. */

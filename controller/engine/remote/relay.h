@@ -1,5 +1,5 @@
 /* gdb cannot be handed an open link, so a helper carries bytes between the link and a socket that
- * gdb can connect to. It ends when either side does. */
+ * gdb can connect to. It ends when the link does, or when gdb has gone and the target is free. */
 #ifndef ENGINE_REMOTE_RELAY_H
 #define ENGINE_REMOTE_RELAY_H
 

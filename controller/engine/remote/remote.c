@@ -111,8 +111,8 @@ static bool blame_link(const struct remote *self, struct error *err)
     const char *spec = driver->engine.host->config->remote;
     if (is_gone(driver))
         return error_set(err,
-                         "the link to the stub at %s was lost; if the target still runs it may "
-                         "stop at a breakpoint, so connect again or restart it",
+                         "the link to the stub at %s was lost; a target that still runs may have "
+                         "breakpoints left in it, so restart it",
                          spec);
     if (gdb_is_broken(driver->gdb) && gdb_pid(driver->gdb))
         return error_set(err,
@@ -214,10 +214,11 @@ static bool stop(struct engine *engine, struct error *err)
     struct driver *driver = &self->driver;
     bool is_free = true;
     bool ok = !self->guard.pid || leave(self, &is_free, err);
+    if (!self->guard.pid)
+        helper_end(self->relay.pid);
     if (is_free) {
         guard_dismiss(&self->guard);
         gdb_destroy(driver->gdb);
-        helper_end(self->relay.pid);
     } else {
         guard_release(&self->guard);
         gdb_abandon(driver->gdb);
