@@ -48,10 +48,15 @@ void pace_adjust(struct pace *pace, struct budget *budget, struct budget_lane *l
     /* Aim a little low, and let saved tokens make up for it: a short burst is then sampled whole.
      */
     double spare = fmax(tokens - pace->rate * seconds - BUDGET_BURST / 8.0, 0);
-    double share = fair_share(pace->history, count, 0.8 * pace->rate + 4 * spare);
+    double half = (0.8 * pace->rate + 4 * spare) / 2;
+    double share = fair_share(pace->history, count, half);
+    double total = 1;
+    for (size_t i = 0; i < count; i++)
+        total += pace->history[i].demand;
     double least = fmax((double)pace->least_mean, 1);
     for (size_t i = 0; i < count; i++) {
-        double mean = ceil(pace->history[i].demand / share);
+        double demand = pace->history[i].demand;
+        double mean = ceil(demand / (share + half * demand / total));
         lanes[i].mean = (uint64_t)fmin(fmax(mean, least), (double)BUDGET_MAX_MEAN);
     }
 }

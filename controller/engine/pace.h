@@ -1,5 +1,6 @@
-/* The automatic rate: shares a number of samples a second among lanes, so that rare lanes have
- * every hit sampled and hot ones divide the rest equally. */
+/* The automatic rate: shares a number of samples a second among lanes. Half go equally, so that
+ * rare lanes have every hit sampled, and half by demand, so that the largest flows are measured
+ * well. */
 #ifndef ENGINE_PACE_H
 #define ENGINE_PACE_H
 

@@ -10,6 +10,7 @@
 #include "engine/draw.h"
 
 #define ROLE_LANE_BITS 8
+#define ROLE_POINTER_SHIFT 20
 
 #ifndef __ASSEMBLER__
 
@@ -62,11 +63,13 @@ static inline uint64_t role_product(uint64_t size, uint64_t count)
 }
 
 /* The automatic rate is set apart for each caller and magnitude of size, so that heavy churn in one
- * place does not thin out the samples of a slow leak in another. */
-static inline uint64_t role_lane(uint64_t return_address, uint64_t size)
+ * place does not thin out the samples of a slow leak in another. The stack pointer's place in its
+ * page mostly tells apart the paths that lead through one wrapper. */
+static inline uint64_t role_lane(uint64_t return_address, uint64_t stack_pointer, uint64_t size)
 {
     uint64_t magnitude = 63 - (uint64_t)__builtin_clzll(size | 1);
-    return draw_index(return_address * 8 + magnitude, ROLE_LANE_BITS);
+    return draw_index((stack_pointer << ROLE_POINTER_SHIFT) + return_address * 8 + magnitude,
+                      ROLE_LANE_BITS);
 }
 
 /* A little more often than 1 - exp(-size/mean); the controller makes the exact cut. */

@@ -172,8 +172,9 @@ static void draw_block(struct stop *stop, const struct role *role, struct call *
         call->is_drawn =
             role->kind == ROLE_REMAP || (argument(stop, ROLE_MAP_FLAGS_AT) & ROLE_MAP_ANONYMOUS);
     else if (role->size_at || role->string_at)
-        call->is_drawn =
-            hit_counter_draw_bytes(follower->counter, call->return_address, size, sample);
+        call->is_drawn = hit_counter_draw_bytes(
+            follower->counter, (size_t)role_lane(call->return_address, call->stack_pointer, size),
+            size, sample);
     else
         call->is_drawn = hit_counter_draw_call(follower->counter, sample);
     if (!is_overruling || sample->mean > 1)

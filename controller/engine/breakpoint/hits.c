@@ -161,10 +161,10 @@ bool hit_counter_draw_call(struct hit_counter *counter, struct sample *sample)
     return draw(counter, sample->site, host->probes->site_count, 0, sample);
 }
 
-bool hit_counter_draw_bytes(struct hit_counter *counter, uint64_t return_address, uint64_t size,
+bool hit_counter_draw_bytes(struct hit_counter *counter, size_t lane, uint64_t size,
                             struct sample *sample)
 {
-    return draw(counter, (size_t)role_lane(return_address, size), ROLE_LANES, size, sample);
+    return draw(counter, lane, ROLE_LANES, size, sample);
 }
 
 const struct callstack *hit_counter_describe(struct hit_counter *counter, const struct hit *hit,

@@ -27,7 +27,7 @@ bool hit_counter_add(struct hit_counter *counter, const struct hit *hit, struct 
  * word. The last fills in the thread, and returns its stack; or counts the sample as lost. */
 bool hit_counter_count(struct hit_counter *counter, const struct hit *hit);
 bool hit_counter_draw_call(struct hit_counter *counter, struct sample *sample);
-bool hit_counter_draw_bytes(struct hit_counter *counter, uint64_t return_address, uint64_t size,
+bool hit_counter_draw_bytes(struct hit_counter *counter, size_t lane, uint64_t size,
                             struct sample *sample);
 const struct callstack *hit_counter_describe(struct hit_counter *counter, const struct hit *hit,
                                              struct sample *sample, struct error *err);

@@ -76,7 +76,8 @@ static void draw_block(const struct gate_frame *frame, uint64_t word, struct gat
         call->is_drawn =
             role->kind == ROLE_REMAP || (argument(frame, ROLE_MAP_FLAGS_AT) & ROLE_MAP_ANONYMOUS);
     } else if (role->size_at || role->string_at) {
-        call->lane = (uint16_t)role_lane(machine_return_address(frame->registers), size);
+        call->lane = (uint16_t)role_lane(machine_return_address(frame->registers),
+                                         frame->registers[MACHINE_STACK_POINTER], size);
         call->mean = LOAD(shared->lanes[call->lane].mean);
         call->is_drawn = role_may_sample(word, call->mean, size);
     } else {

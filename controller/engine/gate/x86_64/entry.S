@@ -131,6 +131,9 @@ index:
     or $1, %rax
     bsr %rax, %rax
     lea (%rax,%rdx,8), %edx
+    lea DEPTH(%rsp), %eax
+    shl $ROLE_POINTER_SHIFT, %eax
+    add %eax, %edx
     imul $DRAW_STEP_32, %edx, %edx
     shr $(32 - ROLE_LANE_BITS), %edx
     add %edx, %edx
