@@ -125,8 +125,9 @@ void explain_result(const struct session *session)
     char lost[TEXT_NUMBER_SIZE];
     uint64_t unread = session->totals.lost - session->totals.overflowed;
     if (session->totals.lost > session->totals.overflowed)
-        message("lost %s sample%s that bpsample could not read in time, so the weights are too low",
-                text_count(lost, unread), text_plural(unread));
+        message(
+            "lost %s sample%s that could not be taken or read in time, so the weights are too low",
+            text_count(lost, unread), text_plural(unread));
     if (config->every > 1 && !config->jitter && session->samples >= TELLING_SAMPLES &&
         profile_distinct_stacks(recorder_profile(session->recorder)) == 1)
         message("every sample has the same stack; a fixed -n can lock on to a periodic program, "
