@@ -94,10 +94,10 @@ static void correct(struct backtracer *tracer, int thread, const struct space *s
     if (!tracer->retracer)
         tracer->retracer = retracer_create(tracer->gdb);
     size_t sound = retracer_judge(tracer->retracer, thread, space, stack);
-    if ((sound == SIZE_MAX && !is_cut) ||
-        retracer_take(tracer->retracer, thread, space, stack, &tracer->interrupted))
-        return;
-    if (sound != SIZE_MAX) {
+    tracer->was_retraced =
+        (sound != SIZE_MAX || is_cut) &&
+        retracer_take(tracer->retracer, thread, space, stack, &tracer->interrupted);
+    if (!tracer->was_retraced && sound != SIZE_MAX) {
         stack->depth = sound;
         stack->is_truncated = true;
     }
@@ -106,6 +106,11 @@ static void correct(struct backtracer *tracer, int thread, const struct space *s
 bool backtracer_take(struct backtracer *tracer, int thread, const struct space *space,
                      struct callstack *stack, struct error *err)
 {
+    /* Such stacks come in runs, and gdb is slowest where it guesses. */
+    if (tracer->was_retraced &&
+        retracer_take(tracer->retracer, thread, space, stack, &tracer->interrupted) &&
+        retracer_judge(tracer->retracer, thread, space, stack) != SIZE_MAX)
+        return true;
     size_t limit = 2 * stack->max_depth + 16;
     callstack_reset(stack);
     tracer->interrupted = 0;
@@ -142,4 +147,5 @@ void backtracer_forget(struct backtracer *tracer)
     map_clear(&tracer->shapes);
     retracer_destroy(tracer->retracer);
     tracer->retracer = NULL;
+    tracer->was_retraced = false;
 }

@@ -14,6 +14,7 @@ struct backtracer {
     struct map shapes;    /* for each address, how many of gdb's frames it makes */
     uint64_t interrupted; /* in the last backtrace: where the innermost signal struck, or 0 */
     struct retracer *retracer;
+    bool was_retraced; /* the last backtrace */
 };
 
 bool backtracer_take(struct backtracer *tracer, int thread, const struct space *space,

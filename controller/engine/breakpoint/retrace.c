@@ -6,7 +6,6 @@
 #include "gdb/commands.h"
 #include "symbols/file_match.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,6 +95,8 @@ size_t retracer_judge(struct retracer *retracer, int thread, const struct space 
 {
     for (size_t i = 0; i < stack->depth; i++) {
         const struct raw_frame *frame = &stack->frames[i];
+        if (!frame->module)
+            return i + 1;
         enum file_match match = match_of(retracer, thread, space, frame->module);
         if (can_unwind(retracer, frame->module)
                 ? match != FILE_SAME || !unwinder_has_rules(retracer->unwinder, frame)
@@ -110,16 +111,8 @@ static const struct piece *fetch(struct retracer *retracer, uint64_t start)
     struct piece *piece = &retracer->pieces[start / PIECE_SIZE % PIECES];
     if (piece->start == start)
         return start ? piece : NULL;
-    struct error ignored;
-    if (!gdb_command(retracer->gdb, &ignored, "-data-read-memory-bytes --thread %d %#" PRIx64 " %d",
-                     retracer->thread, start, PIECE_SIZE))
+    if (!gdb_read_memory(retracer->gdb, retracer->thread, start, piece->bytes, PIECE_SIZE))
         return NULL;
-    const struct mi_value *list = mi_find(gdb_results(retracer->gdb), "memory");
-    const char *digits = list && list->first ? mi_find_text(list->first, "contents") : NULL;
-    if (!digits || strlen(digits) != 2 * sizeof piece->bytes)
-        return NULL;
-    for (size_t i = 0; i < PIECE_SIZE; i++, digits += 2)
-        piece->bytes[i] = (uint8_t)strtoul((char[]){ digits[0], digits[1], '\0' }, NULL, 16);
     piece->start = start;
     return piece;
 }
@@ -169,8 +162,9 @@ bool retracer_take(struct retracer *retracer, int thread, const struct space *sp
 {
     struct registers registers = { 0 };
     retracer->thread = thread;
-    if (!stack->depth || !can_unwind(retracer, stack->frames[0].module) ||
-        !read_registers(retracer, &registers))
+    size_t count;
+    const struct loaded_module *program = space_modules(space, &count);
+    if (!count || !can_unwind(retracer, program->module) || !read_registers(retracer, &registers))
         return false;
     for (size_t i = 0; i < PIECES; i++)
         retracer->pieces[i].start = 0;

@@ -12,12 +12,12 @@ struct retracer;
 struct retracer *retracer_create(struct gdb *gdb);
 void retracer_destroy(struct retracer *retracer);
 
-/* How many of the frames of STACK, which gdb gave, can be believed. If gdb's way out of its last
- * frame can be believed too, SIZE_MAX. */
+/* How many of the frames of STACK gdb can be trusted to find. If it can be trusted with the way out
+ * of the last one too, SIZE_MAX. */
 size_t retracer_judge(struct retracer *retracer, int thread, const struct space *space,
                       const struct callstack *stack);
 
-/* Replace STACK, keeping its first frame. Returns false, and leaves it alone, if that cannot be
+/* Replace STACK. Returns false, and leaves it alone, if that cannot be
  * done for the target's CPU. *INTERRUPTED is where the innermost signal struck, or 0. */
 bool retracer_take(struct retracer *retracer, int thread, const struct space *space,
                    struct callstack *stack, uint64_t *interrupted);
