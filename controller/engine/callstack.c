@@ -21,6 +21,7 @@ void callstack_reset(struct callstack *stack)
     stack->depth = 0;
     stack->is_truncated = false;
     stack->ends_in_linker = false;
+    stack->ends_unchecked = false;
     stack->is_within_followed_call = false;
 }
 

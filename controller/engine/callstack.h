@@ -10,6 +10,7 @@ struct callstack {
     size_t max_depth;
     bool is_truncated;
     bool ends_in_linker;
+    bool ends_unchecked; /* the last frame counts only if a perf map says that it is code */
     bool is_within_followed_call; /* one that the gate made, with no signal in between */
 };
 

@@ -73,10 +73,21 @@ static bool is_believable(struct stepper *stepper, const struct raw_frame *frame
     return (is_in_v8(stepper) && !frame->is_exact) || examine(stepper, frame, 0)->can_resume;
 }
 
+/* The gate's last samples are unwound after the process has ended. */
+static bool has_gone(const struct stepper *stepper)
+{
+    size_t count;
+    const struct loaded_module *program = space_modules(stepper->space, &count);
+    uint8_t byte;
+    return count && !memory_read(stepper->code, program->start, &byte, 1);
+}
+
 bool stepper_push(struct stepper *stepper, struct callstack *stack, uint64_t address, bool is_exact)
 {
     struct raw_frame frame = space_frame(stepper->space, address, is_exact);
     if (!is_believable(stepper, &frame)) {
+        if (!frame.module && !stepper->is_unproven && !stack->ends_in_linker && has_gone(stepper))
+            stack->ends_unchecked = callstack_push_compiled(stack, address, is_exact);
         callstack_give_up(stack);
         return false;
     }

@@ -225,6 +225,10 @@ uint32_t collector_stack(struct collector *collector, const struct callstack *st
                          const char *leaf, const struct recorder_thread *thread)
 {
     jit_name_frames(collector->jit, thread->pid, stack->frames, stack->depth, collector->compiled);
+    struct callstack checked = *stack;
+    if (stack->ends_unchecked && strcmp(collector->compiled[stack->depth - 1], JIT_MARKER) == 0)
+        checked.depth--;
+    stack = &checked;
     uint64_t key = hash_stack(stack, leaf, collector->compiled, thread);
     uint64_t id = collector->stacks.count;
     if (map_get(&collector->stacks, key, &id))

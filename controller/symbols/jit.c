@@ -23,6 +23,7 @@ struct runtime {
     pid_t pid;
     uint64_t start_time;
     uint64_t used_at, searched_at;
+    bool has_compiled;   /* a frame without a module has been seen */
     struct jit_map *map; /* NULL if none was found */
     dev_t device;
     ino_t inode;
@@ -31,6 +32,7 @@ struct runtime {
 struct jit {
     struct jit_names names;
     struct runtime runtimes[MOST_OPEN_MAPS];
+    pid_t first_pid;
     char *warning;
     bool has_given_warning;
 };
@@ -181,7 +183,7 @@ static void search(struct jit *jit, struct runtime *runtime)
     }
     if (!runtime->map && !problem.size)
         buffer_printf(&problem, "there is no /tmp/perf-%d.map", (int)status.inner_id);
-    if (!runtime->map)
+    if (!runtime->map && runtime->has_compiled)
         warn(jit,
              "%s; for names, start the target with `mono --jitmap`, "
              "`node --perf-basic-prof --interpreted-frames-native-stack`, or its runtime's like",
@@ -204,15 +206,25 @@ static struct runtime *find_runtime(struct jit *jit, pid_t pid)
     return oldest;
 }
 
-/* Up to date; NULL if there is none. */
-static struct jit_map *find_map(struct jit *jit, pid_t pid)
+static struct runtime *watch(struct jit *jit, pid_t pid, bool has_compiled)
 {
     struct runtime *runtime = find_runtime(jit, pid);
     runtime->used_at = clock_now();
+    if (has_compiled && !runtime->has_compiled) {
+        runtime->has_compiled = true;
+        runtime->searched_at = 0;
+    }
     if (!runtime->searched_at || runtime->used_at - runtime->searched_at >= SEARCH_PERIOD) {
         runtime->searched_at = runtime->used_at;
         search(jit, runtime);
     }
+    return runtime;
+}
+
+/* Up to date; NULL if there is none. */
+static struct jit_map *find_map(struct jit *jit, pid_t pid)
+{
+    const struct runtime *runtime = watch(jit, pid, true);
     if (runtime->map && !jit_map_update(runtime->map))
         warn(jit, "the perf map of process %d is over 1 GiB, or has over %d entries in force",
              (int)pid, JIT_MAP_MOST_ENTRIES);
@@ -234,4 +246,9 @@ void jit_name_frames(struct jit *jit, pid_t pid, const struct raw_frame *frames,
         const char *name = map ? jit_map_name(map, frames[i].address - !frames[i].is_exact) : NULL;
         names[i] = name ? name : marker;
     }
+    /* The map cannot be found once the process has gone. Children can be too many to watch. */
+    if (!jit->first_pid)
+        jit->first_pid = pid;
+    if (!has_looked && pid == jit->first_pid)
+        watch(jit, pid, false);
 }
