@@ -180,9 +180,9 @@ static char *read_file_name(const struct memory *memory, uint64_t address)
 {
     char *path = read_path(memory, address);
     const char *slash = strrchr(path, '/');
-    if (slash)
-        memmove(path, slash + 1, strlen(slash));
-    return path;
+    char *name = alloc_string(slash ? slash + 1 : path);
+    free(path);
+    return name;
 }
 
 void link_map_visit(const struct linkage *linkage, const struct memory *memory,

@@ -36,12 +36,13 @@ sample_qemu() {
     hear ready
 }
 
-# start_native [PLUGIN]: a running program for gdbserver, and in STUB the spec that attaches one.
+# start_native: a running program for gdbserver, and in STUB the spec that attaches one.
 start_native() {
     use_board "$HOSTTYPE"
     need gdbserver
-    start_target "$BOARD/board" "${1:-$BOARD/plugin.so}"
+    start_target "$BOARD/board" "$BOARD/plugin.so"
     remember_code
+    # shellcheck disable=SC2034  # the tests read it
     STUB="| echo \$\$ >stub.pid; exec gdbserver --once --attach - $TARGET 2>stub.err"
 }
 

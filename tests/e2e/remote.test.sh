@@ -87,15 +87,20 @@ test_gdbserver_threads_and_exec() {
     finish_both
     assert_counts 32 32
     expect_success --folded --by thread
-    assert_matches out '^board;.*worker;first;probed 30$'
+    # A gdb without XML cannot read the names of threads.
+    if [[ $(gdb --configuration) == *--without-expat* ]]; then
+        assert_eq 3 "$(grep -c '^thread-.*worker;first;probed 10$' out)" threads
+    else
+        assert_matches out '^board;.*worker;first;probed 30$'
+    fi
     assert_matches out 'plugin_step;probed 2$'
 }
 
 test_gdbserver_that_starts_the_program() {
     use_board "$HOSTTYPE"
     need gdbserver
-    expect_success --remote "| gdbserver --once - '$BOARD/board'" -f answer -f puts -n 1
-    assert_eq 1 "$(summary hits)" hits
+    expect_success --remote "| gdbserver --once - '$BOARD/board'" -f puts -n 1
+    assert_counts 1 1
 }
 
 test_duration() {

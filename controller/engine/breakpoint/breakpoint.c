@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "engine/breakpoint/driver.h"
 #include "engine/breakpoint/signals.h"
+#include "engine/remote/guard.h"
 #include "gdb/commands.h"
 #include "target/status.h"
 
@@ -14,6 +15,7 @@
 struct breakpoints {
     struct driver driver;
     struct signal_relay relay;
+    struct guard guard;
     bool is_attached;
     uint64_t poll_at;
     uint64_t busy_before; /* gdb's and our own busy time when it was last counted */
@@ -62,16 +64,30 @@ static bool prepare_gdb(struct breakpoints *self, struct error *err)
            signal_relay_start(&self->relay, err);
 }
 
+/* In non-stop mode gdb 10.2 loses the stop of an attach, unless it is logging its run control. And
+ * if its input ends while threads run, it leaves its breakpoints in. */
+static bool help_gdb_10(struct breakpoints *self, struct error *err)
+{
+    struct gdb *gdb = self->driver.gdb;
+    return gdb_command(gdb, err, "-data-evaluate-expression $_gdb_major") &&
+           (gdb_number(gdb_results(gdb), "value") != 10 ||
+            (gdb_command(gdb, err, "-gdb-set debug infrun 1") &&
+             guard_start(&self->guard, &self->driver, err)));
+}
+
 static bool attach(struct breakpoints *self, struct error *err)
 {
     struct driver *driver = &self->driver;
     const struct process *process = driver->engine.host->process;
+    if (!help_gdb_10(self, err))
+        return false;
     gdb_commit(driver->gdb);
     if (!gdb_command(driver->gdb, err, "attach %d", (int)process->task))
         return !gdb_is_broken(driver->gdb) &&
                error_wrap(err, "cannot attach to process %d", (int)process->pid);
     self->is_attached = true;
     return gdb_command(driver->gdb, err, "catch exec") && driver_hold_all(driver, err) &&
+           gdb_command(driver->gdb, err, "-gdb-set debug infrun 0") &&
            driver_handle_stops(driver, err);
 }
 
@@ -169,6 +185,7 @@ static bool stop(struct engine *engine, struct error *err)
     bool ok = !self->is_attached || driver->has_ended || detach(self, err);
     if (!ok)
         traps_rescue(&driver->traps);
+    guard_dismiss(&self->guard);
     pid_t gdb = gdb_pid(driver->gdb);
     if (!gdb_destroy(driver->gdb))
         engine_warn(engine->host,

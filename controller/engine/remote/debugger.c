@@ -35,12 +35,31 @@ static bool find_cpu(const char *path, int fd, const struct cpu **cpu, struct er
     return ok || error_set(err, "--exe %s is not an ELF program", path);
 }
 
+/* A gdb without XML cannot read the stub's description of the CPU, and would assume the least of
+ * its family. With no --exe, the CPU is this machine's. */
+static void assume_own_cpu(struct gdb *gdb)
+{
+    struct error ignored;
+    if (!gdb_command(gdb, &ignored, "show configuration") ||
+        !strstr(gdb_console(gdb), "--without-expat"))
+        return;
+    const struct cpu *cpu = NULL;
+    int fd = image_open_regular(-1, "/proc/self/exe");
+    if (fd < 0)
+        return;
+    if (find_cpu("", fd, &cpu, &ignored) && cpu)
+        gdb_command(gdb, &ignored, "-gdb-set architecture %s", cpu->gdb_name);
+    close(fd);
+}
+
 /* The program tells gdb the CPU, the byte order and the system. Its symbols come later. */
 static struct gdb *try_gdb(const struct engine_host *host, const char *path, const struct cpu *cpu,
                            int program_fd, struct error *err)
 {
     struct gdb_setup setup = { .path = path, .cancel_fd = host->cancel_fd, .log = host->log };
     struct gdb *gdb = gdb_create(&setup, err);
+    if (gdb && program_fd < 0)
+        assume_own_cpu(gdb);
     if (!gdb || program_fd < 0)
         return gdb;
     if ((!cpu || (gdb_command(gdb, err, "-gdb-set architecture %s", cpu->gdb_name) &&

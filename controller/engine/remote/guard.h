@@ -1,6 +1,7 @@
 /* A gdb that loses its input kills a target that the stub has started, and a link that closes
  * leaves the breakpoints in. So a helper stands by, and if bpsample is killed or gives up waiting,
- * it takes gdb over and detaches as soon as the target can be stopped. */
+ * it takes gdb over and detaches as soon as the target can be stopped. gdb 10 needs this locally
+ * too. */
 #ifndef ENGINE_REMOTE_GUARD_H
 #define ENGINE_REMOTE_GUARD_H
 

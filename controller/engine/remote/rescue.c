@@ -18,8 +18,7 @@ static void note_packet(struct rescue *rescue, const char *packet)
         rescue->is_in_child = process && process != rescue->process;
     }
     if (packet[0] == 'D')
-        rescue->has_detached =
-            packet[1] != ';' || strtoull(packet + 2, NULL, 16) == rescue->process;
+        rescue->is_over = packet[1] != ';' || strtoull(packet + 2, NULL, 16) == rescue->process;
     bool is_insertion = strncmp(packet, "Z0,", 3) == 0;
     if (rescue->is_in_child || (!is_insertion && strncmp(packet, "z0,", 3) != 0))
         return;
@@ -42,6 +41,13 @@ void rescue_note_reply(struct rescue *rescue, const char *text, size_t size)
 {
     if (memchr(text, '$', size))
         rescue->awaits_reply = false;
+    const char *thread = rescue->process ? NULL : strstr(text, "thread:p");
+    if (thread)
+        rescue->process = strtoull(thread + strlen("thread:p"), NULL, 16);
+    /* gdbserver 13 crashes if it is asked to remove a breakpoint from a process that has ended. */
+    static const char *const ends[] = { "$W", "$X", "%Stop:W", "%Stop:X" };
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        rescue->is_over |= strstr(text, ends[i]) != NULL;
 }
 
 static bool skip_past(int link, char wanted)
@@ -76,7 +82,7 @@ static bool ask(int link, char *request)
 
 void rescue_target(struct rescue *rescue, int link)
 {
-    if (rescue->has_detached)
+    if (rescue->is_over)
         return;
     bool ok = !rescue->awaits_reply || await_reply(link);
     struct map_entry entry;

@@ -12,7 +12,7 @@ struct rescue {
     uint64_t process;       /* 0 if the stub does not number them */
     bool is_in_child;
     bool awaits_reply;
-    bool has_detached;
+    bool is_over; /* gdb has detached, or the process has ended */
 };
 
 /* gdb writes each packet in one go, so TEXT holds whole ones. It is followed by a NUL. */
