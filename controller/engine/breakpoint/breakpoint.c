@@ -91,7 +91,7 @@ static bool attach(struct breakpoints *self, struct error *err)
            driver_handle_stops(driver, err);
 }
 
-/* gdb reads the libraries' symbols while the target runs. */
+/* gdb reads the libraries' symbols while the target runs. gdb 10 can list them only at a stop. */
 static bool set_probes(struct driver *driver, struct error *err)
 {
     if (!gdb_command(driver->gdb, err, "-gdb-set auto-solib-add on"))
@@ -101,7 +101,8 @@ static bool set_probes(struct driver *driver, struct error *err)
         return true;
     }
     return gdb_command(driver->gdb, err, "sharedlibrary") && driver_hold_all(driver, err) &&
-           driver_follow_modules(driver, err) && driver_handle_stops(driver, err);
+           gdb_command(driver->gdb, err, "sharedlibrary") && driver_follow_modules(driver, err) &&
+           driver_handle_stops(driver, err);
 }
 
 static enum engine_state state_after(const struct driver *driver, bool ok)
