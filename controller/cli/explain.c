@@ -110,7 +110,7 @@ static void explain_probe(const struct session *session, size_t index)
             "no hits on %s: it may be inlined into its callers, not be on the path that ran, or "
             "be bypassed, as malloc is by another allocator; try its callers, or a glob",
             probe->what);
-    else if (config->jitter ? !session->samples : most < config->every || !session->samples)
+    else if (config->every && (!session->samples || (!config->jitter && most < config->every)))
         message("%s had only %" PRIu64 " hit%s, too few to sample 1 in %" PRIu64
                 "; try -n %" PRIu64,
                 probe->what, hits, text_plural(hits), config->every, suggest_every(most));

@@ -123,9 +123,11 @@ static bool merge_role(struct site *site, const struct probe *probe, struct erro
     return true;
 }
 
-static bool place_function(struct probes *probes, struct probe *probe,
+static bool place_function(struct probes *probes, struct probe *probe, const struct space *space,
                            const struct entry_points *points, struct error *err)
 {
+    size_t count;
+    const struct loaded_module *program = space_modules(space, &count);
     probes->awaits_ifunc |= points->awaits_ifunc;
     for (size_t i = 0; i < points->count; i++) {
         const struct entry_point *point = &points->items[i];
@@ -135,7 +137,9 @@ static bool place_function(struct probes *probes, struct probe *probe,
                                .name = point->name,
                                .is_start = point->is_start,
                                .role = probe->role };
-        wanted.role.may_throw = probe->role.kind == ROLE_ALLOCATE && may_throw(point->module);
+        /* A function in C may call back into a program that throws. */
+        wanted.role.may_throw = probe->role.kind == ROLE_ALLOCATE &&
+                                (may_throw(point->module) || may_throw(program->module));
         if (!merge_role(place(probes, probe, wanted), probe, err))
             return false;
         if (probes->site_count > PROBES_MAX_SITES)
@@ -180,7 +184,7 @@ bool probes_update(struct probes *probes, struct space *space, const struct memo
     for (size_t i = probes->follows_heap; ok && i < probes->count; i++) {
         struct probe *probe = &probes->items[i];
         ok = probe->is_line || (resolve_function(space, memory, probe->what, &points, err) &&
-                                place_function(probes, probe, &points, err));
+                                place_function(probes, probe, space, &points, err));
     }
     entry_points_clear(&points);
     probes->is_resolved = ok;

@@ -9,6 +9,10 @@
 
 #define LOOK_PERIOD (100 * MILLISECOND)
 
+/* A process takes its memory with it. But what a launched command leaves behind as it ends is its
+ * leak, and that includes the children that end just before it. */
+#define ESTATE_LIFE (2 * SECOND)
+
 static bool is_member(const struct session *session, pid_t pid)
 {
     for (size_t i = 0; i < session->brood.count; i++)
@@ -56,7 +60,7 @@ static void refuse(struct session *session, pid_t pid, const struct error *err)
     brood->has_warned_of_refusal = true;
 }
 
-static void adopt(struct session *session, pid_t pid, bool was_announced)
+static void adopt(struct session *session, pid_t pid)
 {
     struct brood *brood = &session->brood;
     uint64_t start_time;
@@ -74,8 +78,7 @@ static void adopt(struct session *session, pid_t pid, bool was_announced)
     enum engine_state state = subject_start(child, session->root->engine->ops, &err);
     if (state == ENGINE_TARGET_ENDED || state == ENGINE_FAILED) {
         brood_retire(session, brood->count - 1, state == ENGINE_FAILED ? &err : NULL);
-    } else if (!gate_release_child(pid) && !was_announced && session->has_begun &&
-               !brood->has_warned_of_delay) {
+    } else if (!gate_release_child(pid) && session->has_begun && !brood->has_warned_of_delay) {
         brood->has_warned_of_delay = true;
         session_warn(
             session,
@@ -83,21 +86,37 @@ static void adopt(struct session *session, pid_t pid, bool was_announced)
     }
 }
 
+static void expire_estates(struct brood *brood)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < brood->estate_count; i++) {
+        struct estate estate = brood->estates[i];
+        if (clock_now() - estate.since < ESTATE_LIFE) {
+            brood->estates[kept++] = estate;
+            continue;
+        }
+        ledger_sift(estate.ledger, NULL);
+        ledger_destroy(estate.ledger);
+    }
+    brood->estate_count = kept;
+}
+
 void brood_adopt(struct session *session)
 {
     struct brood *brood = &session->brood;
     /* Starting an engine can announce more. */
     for (size_t i = 0; i < brood->newborn.count; i++) {
-        adopt(session, brood->newborn.items[i], true);
+        adopt(session, brood->newborn.items[i]);
         gate_release_child(brood->newborn.items[i]);
     }
     brood->newborn.count = 0;
     if (clock_now() < brood->look_at)
         return;
+    expire_estates(brood);
     struct pids found = { 0 };
     list_descendants(session, &found);
     for (size_t i = 0; i < found.count; i++)
-        adopt(session, found.items[i], false);
+        adopt(session, found.items[i]);
     free(found.items);
     brood->look_at = clock_now() + LOOK_PERIOD;
 }
@@ -110,9 +129,14 @@ void brood_retire(struct session *session, size_t index, const struct error *err
     subject_stop(child, &ignored);
     if (err)
         refuse(session, child->process.pid, err);
-    /* A worker takes its memory with it. What a launched command leaves at its end is its leak. */
-    if (err || !session->setup.launch)
+    if (err || !session->setup.launch) {
         ledger_sift(child->ledger, NULL);
+    } else {
+        brood->estates = alloc_grow(brood->estates, &brood->estate_capacity,
+                                    brood->estate_count + 1, sizeof *brood->estates);
+        brood->estates[brood->estate_count++] = (struct estate){ child->ledger, clock_now() };
+        child->ledger = NULL;
+    }
     subject_add_totals(child, &session->retired);
     session->retired.resident_bytes = session->retired.anonymous_bytes = 0;
     subject_destroy(child);
@@ -142,6 +166,9 @@ void brood_clear(struct brood *brood)
 {
     while (brood->count)
         subject_destroy(brood->members[--brood->count]);
+    while (brood->estate_count)
+        ledger_destroy(brood->estates[--brood->estate_count].ledger);
+    free(brood->estates);
     free(brood->newborn.items);
     map_clear(&brood->refused);
 }

@@ -7,12 +7,20 @@
 
 #define BROOD_LIMIT 256
 
+/* The blocks of a launched command's child that has ended. */
+struct estate {
+    struct ledger *ledger;
+    uint64_t since;
+};
+
 /* A zeroed struct brood is empty. */
 struct brood {
     struct subject *members[BROOD_LIMIT];
     size_t count;
-    struct pids newborn; /* that a gate has announced; each waits to be let go */
-    struct map refused;  /* the start time of each process that could not be followed */
+    struct pids newborn;    /* that a gate has announced; each waits to be let go */
+    struct map refused;     /* the start time of each process that could not be followed */
+    struct estate *estates; /* oldest first */
+    size_t estate_count, estate_capacity;
     uint64_t look_at;
     bool has_warned_of_refusal, has_warned_of_delay;
 };

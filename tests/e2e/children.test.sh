@@ -124,6 +124,21 @@ only_the_master_holds_memory() {
     [[ $(by_process --focus '^probed$' 2>/dev/null) == 'master 100' ]]
 }
 
+test_children_of_a_launched_command_leave_their_leaks() {
+    ENGINE=gate launch 'brief 5' --heap --sample-bytes 0 --follow-forks -- "$FIXTURES/workers"
+    assert_eq 'brief 500,brief 500' "$(by_process --focus '^probed$')"
+}
+
+test_launched_server_does_not_grow_by_its_dead_children() {
+    mkfifo orders
+    exec 7<>orders
+    start_sampler --heap --sample-bytes 0 --follow-forks --interval 0.05 -- "$FIXTURES/workers" <orders
+    printf 'brief 5\nown 1\n' >&7
+    wait_until only_the_master_holds_memory
+    exec 7>&-
+    finish_sampler
+}
+
 test_forks_go_on_after_bpsample_is_killed() {
     start_target "$FIXTURES/workers"
     ENGINE=gate attach -f probed -n 1 --follow-forks

@@ -55,3 +55,24 @@ test_each_php_keeps_its_text_nodes() {
     expect_success --folded
     assert_empty out
 }
+
+test_deep_recursion_does_not_overflow_the_stack() {
+    expect_success --engine gate --alloc make_chain -n 1 -- \
+        "$FIXTURES/chain" "$FIXTURES/libmaker-O2.so" 2000
+    assert_eq '2000 32 1968' "$(summary hits) $(summary samples) $(summary lost)" 'hits, samples, lost'
+}
+
+test_exception_passes_through_a_constructor_in_c() {
+    ENGINE=auto launch through --alloc make_after -n 1 -- "$FIXTURES/thrower" "$FIXTURES/libmaker-O2.so"
+    assert_contains err 'may throw'
+    assert_eq 1 "$(summary hits)" hits
+}
+
+test_each_deeper_blocks_count_after_bad_alloc() {
+    start_target env LD_PRELOAD=libjemalloc.so.2 "$FIXTURES/thrower" "$FIXTURES/libmaker-O2.so"
+    assert_contains "/proc/$TARGET/maps" libjemalloc
+    attach --heap --sample-bytes 0
+    tell deeper
+    stop_sampler
+    assert_eq 1000 "$("$BPSAMPLE" --folded --focus '^keep_deeper$' | awk '{ print $NF }')" 'live bytes'
+}

@@ -241,8 +241,8 @@ code_digest() {
         [[ $permissions == r-xp && $inode != 0 && $path != /memfd:* ]] || continue
         start=$((16#${range%-*})) end=$((16#${range#*-}))
         dd if="/proc/$1/mem" bs=1M iflag=skip_bytes,count_bytes skip="$start" \
-            count=$((end - start)) status=none
-    done <"/proc/$1/maps" | cksum
+            count=$((end - start)) status=none | cksum
+    done <"/proc/$1/maps" | sort | cksum # workers may map their libraries in different orders
 }
 
 # The sampler

@@ -221,7 +221,9 @@ static void enter(struct stop *stop, const struct role *role)
         try_release(stop, role, outer);
         return;
     }
-    if (outer && follower->host->probes->follows_heap)
+    /* One that may throw may be over without having returned, so there the backtrace decides. */
+    const struct probes *probes = follower->host->probes;
+    if (outer && probes->follows_heap && !probes->sites[outer->site].role.may_throw)
         return;
     draw_block(stop, role, &call, false);
     if (role->kind == ROLE_MAP && !call.is_drawn &&

@@ -217,7 +217,7 @@ static void drain(struct intake *intake, bool is_last, struct announcement *anno
     *announcement = (struct announcement){ GATE_NOTHING, 0 };
     reader_look(&intake->reader);
     while (reader_next(&intake->reader, is_last, &record, &copy)) {
-        if (record.kind >= GATE_MODULES && record.kind <= GATE_FORK) {
+        if (record.kind >= GATE_MODULES && record.kind <= GATE_EXIT) {
             *announcement = (struct announcement){ record.kind, outer_id(intake, record.thread) };
             return;
         }

@@ -54,7 +54,7 @@ enum gate_record_kind {
     GATE_MODULES, /* the dynamic linker is changing them, or has */
     GATE_EXEC,
     GATE_EXIT,
-    GATE_FORK,
+    GATE_FORK, /* only a site's: the child waits, and its parent writes a GATE_CHILD */
 };
 
 /* A private page that the kernel wipes in a forked child. */
@@ -104,7 +104,7 @@ struct gate_frame {
     uint64_t stack_arguments; /* words to copy for the callee */
     struct gate_counter *counter;
     struct gate_call call;
-    uint64_t spare;
+    uint64_t outer; /* what its thread had in NESTS before this call */
 };
 
 /* The first thread to use a counter owns it. Threads without a pointer hash to the first stripe, so
@@ -143,6 +143,7 @@ struct gate_record {
 #define GATE_SHORT_RECORD offsetof(struct gate_record, function)
 #define GATE_MAX_RECORD (GATE_MAX_COPY + 2 * GATE_PAGE)
 #define GATE_KNOWN_THREADS 4096
+#define GATE_NESTS 1024
 
 /* Set before the gate is switched on. */
 struct gate_settings {
@@ -182,6 +183,7 @@ struct gate_shared {
     struct budget_lane lanes[GATE_SLOTS];
     struct gate_slot slots[GATE_SLOTS];
     uint32_t known_threads[GATE_KNOWN_THREADS];
+    uint64_t nests[GATE_NESTS]; /* by thread: its innermost followed call, and how deep that is */
 
     _Alignas(GATE_PAGE) struct gate_counter counters[GATE_STRIPES][GATE_SLOTS];
 

@@ -5,6 +5,8 @@
 #include "engine/gate/blob/blob.h"
 
 #define MOST_STACK_ARGUMENTS 32
+#define MOST_NESTED 32
+#define DEPTH_BITS 8
 
 static uint64_t argument(const struct gate_frame *frame, unsigned position)
 {
@@ -116,6 +118,23 @@ static uint64_t count_stack_arguments(const struct gate_frame *frame)
     return (last / GATE_PAGE * GATE_PAGE - start) / 8;
 }
 
+static uint64_t *nest_of(const struct gate_frame *frame)
+{
+    return &frame->shared->nests[draw_word(frame->thread, 0) % GATE_NESTS];
+}
+
+/* Each followed call takes stack, which a deep recursion would run out of. A call that longjmp has
+ * left is forgotten at the next one that is no deeper in the stack. */
+static bool nest_deeper(struct gate_frame *frame)
+{
+    uint64_t outer = frame->outer = LOAD(*nest_of(frame));
+    uint64_t depth = (uintptr_t)frame < outer >> DEPTH_BITS ? outer % (1 << DEPTH_BITS) : 0;
+    if (depth >= MOST_NESTED)
+        return false;
+    STORE(*nest_of(frame), (uintptr_t)frame << DEPTH_BITS | (depth + 1));
+    return true;
+}
+
 bool blocks_enter(struct gate_frame *frame, uint64_t word)
 {
     const struct gate_site *site = frame->site;
@@ -144,6 +163,12 @@ bool blocks_enter(struct gate_frame *frame, uint64_t word)
     try_release(frame, frame);
     if (!call->is_drawn && !call->old && site->role.result != RESULT_ROUNDED)
         return false;
+    if (site->is_foreign && !nest_deeper(frame)) {
+        if (call->old)
+            publish_release(frame, RELEASE_CONFIRMED, call->old, call->old_length);
+        ADD(frame->shared->lost, call->is_drawn);
+        return false;
+    }
     call->key = frame->shared->settings.key;
     frame->callee = site->callee;
     frame->stack_arguments = count_stack_arguments(frame);
@@ -194,6 +219,8 @@ bool blocks_return(struct gate_frame *frame, uint64_t result)
     const struct gate_switch *page = blob_pointer(site->switch_address);
     if (LOAD(page->shared) != frame->shared || frame->shared->settings.key != call->key)
         return true;
+    if (site->is_foreign)
+        STORE(*nest_of(frame), frame->outer);
     struct role_outcome outcome =
         role_judge(&site->role, result, argument(frame, 1), call->size, UINT64_MAX);
     if (outcome.block && site->role.result == RESULT_STORED)

@@ -4,7 +4,7 @@
 /* Long enough for gdb to attach and probe a library that has just been loaded. */
 #define ANNOUNCEMENT_PATIENCE MILLISECONDS(5000)
 
-static bool announce(const struct gate_frame *frame)
+static void announce(const struct gate_frame *frame)
 {
     struct gate_shared *shared = frame->shared;
     struct reservation place;
@@ -13,10 +13,9 @@ static bool announce(const struct gate_frame *frame)
         place.record->thread = capture_thread_id(frame);
         ring_commit(shared, &place);
         if (ring_await(shared, &place, ANNOUNCEMENT_PATIENCE))
-            return true;
+            return;
     }
     ADD(shared->missed, 1);
-    return false;
 }
 
 static bool is_owned(const struct gate_frame *frame)
@@ -116,9 +115,11 @@ bool gate_hit(struct gate_frame *frame)
         return blocks_enter(frame, has_word ? frame->word : draw_word(salt_of(frame), frame->hit));
     if (site->is_probe)
         sample_call(frame);
-    /* A child is held back only if a controller has just shown that it is there. */
-    return site->announcement && announce(frame) && site->announcement == GATE_FORK &&
-           fork_enter(frame);
+    if (site->announcement == GATE_FORK)
+        return fork_enter(frame);
+    if (site->announcement)
+        announce(frame);
+    return false;
 }
 
 bool gate_return(struct gate_frame *frame, uint64_t result)
