@@ -1,4 +1,4 @@
-/* x86-64 instructions, as far as moving them is concerned. The only user of the decoder library. */
+/* x86-64 instructions, as far as moving them is concerned. */
 #ifndef ENGINE_GATE_X86_64_DECODE_H
 #define ENGINE_GATE_X86_64_DECODE_H
 
