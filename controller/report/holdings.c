@@ -6,6 +6,8 @@
 #include <math.h>
 
 #define NOTABLE_GROWTH 0x1p20 /* bytes; less is stacks, buffers and the allocator's slack */
+#define BLOCK_OVERHEAD                                                                             \
+    16 /* bytes, in glibc's and musl's malloc: a header, and half of a rounding */
 
 /* Of all the stacks, whatever the filters keep. */
 struct holdings {
@@ -133,6 +135,11 @@ static void print_growth(const struct view *view, const struct holdings *sums, F
     else
         table_print_field(out, "growth", "the live bytes explain %.0f%% of the anonymous growth",
                           fmax(percent, 0));
+    double overhead = BLOCK_OVERHEAD * sums->total.of[WEIGHT_LIVE_BLOCKS];
+    if (is_notable && percent < 90 && overhead > sums->anonymous_growth / 10)
+        table_print_field(
+            out, "", "headers and rounding of %d bytes a block would be another %.0f%%",
+            BLOCK_OVERHEAD, fmin(table_percent(overhead, sums->anonymous_growth), 100 - percent));
     if (sums->live_growth - margin > 1.5 * fmax(sums->anonymous_growth, NOTABLE_GROWTH)) {
         table_print_field(out, "", "they exceed it: they may replace older blocks, reuse freed");
         table_print_field(out, "", "memory, or be untouched so far");

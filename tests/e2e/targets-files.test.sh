@@ -267,6 +267,24 @@ test_each_debug_information_is_not_read_while_attaching() {
     in_both_modes check_no_reading_while_stopped
 }
 
+check_huge_library() {
+    install_part old
+    truncate --size 300M libpart.so
+    start_linked
+    sample -v
+    tell call 3
+    stop_sampler
+    assert_lacks sampler.err sharedlibrary
+    assert_parts "$(part "$OLD" 3)"
+    assert_rooted
+    finish_target
+}
+
+test_each_huge_library_is_not_read_by_gdb() {
+    [[ $HOSTTYPE == x86_64 ]] || skip "only gdb unwinds on $HOSTTYPE"
+    in_both_modes check_huge_library
+}
+
 # Libraries that come and go
 
 # check_swaps FIRST SECOND: the paths of the old release and of the new.

@@ -3,20 +3,29 @@
 #include "base/clock.h"
 #include "engine/breakpoint/driver.h"
 #include "engine/breakpoint/signals.h"
+#include "engine/gate/cpu.h"
 #include "engine/remote/guard.h"
 #include "gdb/commands.h"
 #include "target/status.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define POLL_PERIOD (50 * MILLISECOND)
+#define HUGE_LIBRARY (64 << 20)
 
 struct breakpoints {
     struct driver driver;
     struct signal_relay relay;
     struct guard guard;
+    int program_copy; /* for gdb to read, or -1 */
     bool is_attached;
+    bool is_detaching;
     uint64_t poll_at;
     uint64_t busy_before; /* gdb's and our own busy time when it was last counted */
 };
@@ -49,7 +58,39 @@ static struct engine *create(struct engine_host *host)
     struct breakpoints *self = alloc_zeroed(1, sizeof *self);
     self->driver = (struct driver){ .engine = { &breakpoint_engine, host }, .ops = &ops };
     self->relay.process = host->process;
+    self->program_copy = -1;
     return &self->driver.engine;
+}
+
+/* gdb opens the path that LINK names if there is one. For a program in a container that can be
+ * another file, and then gdb needs a copy that has no path. Returns -1 otherwise. */
+static int copy_if_shadowed(const char *link)
+{
+    struct stat real;
+    struct stat named;
+    char *path = realpath(link, NULL);
+    bool is_shadowed = path && stat(link, &real) == 0 && stat(path, &named) == 0 &&
+                       (real.st_dev != named.st_dev || real.st_ino != named.st_ino);
+    free(path);
+    int program = is_shadowed ? open(link, O_RDONLY | O_CLOEXEC) : -1;
+    if (program < 0)
+        return -1;
+    int copy = memfd_create("program", MFD_CLOEXEC);
+    while (copy >= 0 && sendfile(copy, program, NULL, (size_t)real.st_size) > 0)
+        continue;
+    close(program);
+    return copy;
+}
+
+static bool give_program(struct breakpoints *self, struct error *err)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", (int)self->relay.process->task);
+    self->program_copy = copy_if_shadowed(path);
+    if (self->program_copy >= 0)
+        (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), self->program_copy);
+    return gdb_command(self->driver.gdb, err, "-file-exec%s %s",
+                       self->driver.awaits_exec ? "-file" : "-and-symbols", path);
 }
 
 static bool prepare_gdb(struct breakpoints *self, struct error *err)
@@ -58,10 +99,7 @@ static bool prepare_gdb(struct breakpoints *self, struct error *err)
     struct engine_host *host = self->driver.engine.host;
     struct gdb *gdb = self->relay.gdb = engine_start_gdb(host, err);
     return gdb && driver_prepare(&self->driver, gdb, err) && gdb_set(gdb, settings, err) &&
-           gdb_command(gdb, err, "-file-exec%s /proc/%d/exe",
-                       self->driver.awaits_exec ? "-file" : "-and-symbols",
-                       (int)host->process->task) &&
-           signal_relay_start(&self->relay, err);
+           give_program(self, err) && signal_relay_start(&self->relay, err);
 }
 
 /* In non-stop mode gdb 10.2 loses the stop of an attach, unless it is logging its run control. And
@@ -91,9 +129,32 @@ static bool attach(struct breakpoints *self, struct error *err)
            driver_handle_stops(driver, err);
 }
 
+/* gdb would index all its DWARF, and meanwhile hold each thread that has a signal. Where gdb has
+ * read no symbols, the backtraces are our own. */
+static bool should_spare_gdb(const struct driver *driver)
+{
+    const struct engine_host *host = driver->engine.host;
+    const struct gate_cpu *cpu = gate_host_cpu();
+    size_t count;
+    const struct loaded_module *modules = space_modules(host->space, &count);
+    bool has_huge = false;
+    for (size_t i = 1; i < count && !has_huge; i++) {
+        struct stat file;
+        char *path = alloc_printf("/proc/%d/root%s", (int)host->process->task,
+                                  module_path(modules[i].module));
+        has_huge = stat(path, &file) == 0 && file.st_size > HUGE_LIBRARY;
+        free(path);
+    }
+    return has_huge && !driver->needs_debug_information && cpu &&
+           module_machine(modules->module) == cpu->elf_machine;
+}
+
 /* gdb reads the libraries' symbols while the target runs. gdb 10 can list them only at a stop. */
 static bool set_probes(struct driver *driver, struct error *err)
 {
+    if (!driver->awaits_exec && should_spare_gdb(driver))
+        return driver_hold_all(driver, err) && driver_follow_modules(driver, err) &&
+               driver_handle_stops(driver, err);
     if (!gdb_command(driver->gdb, err, "-gdb-set auto-solib-add on"))
         return false;
     if (driver->awaits_exec) {
@@ -172,8 +233,19 @@ static bool detach(struct breakpoints *self, struct error *err)
     if (!driver_halt(driver, err))
         return false;
     self->relay.abi = driver->abi;
-    return driver->has_ended || (signal_relay_restart_calls(&self->relay, 0, err) &&
-                                 gdb_command(driver->gdb, err, "-target-detach"));
+    if (driver->has_ended)
+        return true;
+    self->is_detaching = signal_relay_restart_calls(&self->relay, 0, err);
+    return self->is_detaching && gdb_command(driver->gdb, err, "-target-detach");
+}
+
+/* gdb 13 fails an assertion after detaching from a process whose main thread exited under it. */
+static bool has_detached_headless(const struct breakpoints *self)
+{
+    pid_t pid = self->relay.process->pid;
+    struct task_status status;
+    return self->is_detaching && status_read(pid, pid, &status) && !status.has_memory &&
+           !status.tracer;
 }
 
 static bool stop(struct engine *engine, struct error *err)
@@ -194,7 +266,7 @@ static bool stop(struct engine *engine, struct error *err)
                     "could kill the target; it will detach when it wakes",
                     (int)gdb);
     driver->gdb = NULL;
-    return ok || is_gone(driver);
+    return ok || is_gone(driver) || has_detached_headless(self);
 }
 
 static void destroy(struct engine *engine)
@@ -202,6 +274,8 @@ static void destroy(struct engine *engine)
     struct breakpoints *self = (struct breakpoints *)engine;
     driver_clear(&self->driver);
     signal_relay_clear(&self->relay);
+    if (self->program_copy >= 0)
+        close(self->program_copy);
     free(self);
 }
 

@@ -38,6 +38,7 @@ bool driver_prepare(struct driver *driver, struct gdb *gdb, struct error *err)
     bool needs_debug_information = host->config->condition != NULL;
     for (size_t i = 0; i < host->probes->count; i++)
         needs_debug_information |= host->probes->items[i].is_line;
+    driver->needs_debug_information = needs_debug_information;
     return gdb_set(gdb, settings, err) &&
            (needs_debug_information || gdb_set(gdb, lean_settings, err));
 }
@@ -168,6 +169,21 @@ bool driver_count_running(struct driver *driver, size_t *running, struct error *
     return true;
 }
 
+/* Until COUNT more stops have come, or no more do: some threads may have stopped already. */
+static bool await_stops(struct gdb *gdb, size_t count, struct error *err)
+{
+    size_t expected = gdb_stop_count(gdb) + count;
+    uint64_t lull = (count < 20 ? 1 + count : 20) * MILLISECOND;
+    uint64_t pause = clock_now() + lull;
+    for (size_t before; (before = gdb_stop_count(gdb)) < expected && clock_now() < pause;) {
+        if (!gdb_receive(gdb, pause, err))
+            return false;
+        if (gdb_stop_count(gdb) > before)
+            pause = clock_now() + lull;
+    }
+    return true;
+}
+
 bool driver_hold_all(struct driver *driver, struct error *err)
 {
     struct gdb *gdb = driver->gdb;
@@ -178,12 +194,7 @@ bool driver_hold_all(struct driver *driver, struct error *err)
         if (clock_now() > deadline)
             return error_set(err, "%zu threads of the target do not stop", running);
         gdb_command(gdb, err, "-exec-interrupt --all");
-        size_t expected = gdb_stop_count(gdb) + running;
-        uint64_t pause = clock_now() + (1 + running) * MILLISECOND;
-        while (gdb_stop_count(gdb) < expected && clock_now() < pause)
-            if (!gdb_receive(gdb, pause, err))
-                return false;
-        if (!driver_count_running(driver, &running, err))
+        if (!await_stops(gdb, running, err) || !driver_count_running(driver, &running, err))
             return false;
     }
     return true;

@@ -31,7 +31,8 @@ struct driver {
     const struct abi *abi; /* NULL until the first stop, and for an unknown CPU */
     int thread;            /* of the latest stop */
     bool is_all_stop;      /* one thread's stop holds them all, and gdb is deaf while they run */
-    bool awaits_exec;      /* the launched child is still a copy of bpsample */
+    bool needs_debug_information;
+    bool awaits_exec; /* the launched child is still a copy of bpsample */
     bool is_sampling;
     bool is_leaving; /* stopped threads stay stopped */
     bool has_ended;

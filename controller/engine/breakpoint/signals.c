@@ -4,7 +4,9 @@
 #include "gdb/commands.h"
 #include "target/status.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 
 enum signal_default {
@@ -64,8 +66,22 @@ bool signal_relay_start(struct signal_relay *relay, struct error *err)
     return ok;
 }
 
+/* Far cheaper than the restart itself, for which gdb looks through all the threads. */
+static bool may_be_interrupted(const struct signal_relay *relay, int thread)
+{
+    if (!thread || !relay->abi)
+        return true;
+    char test[64];
+    uint64_t holds;
+    struct error ignored;
+    (void)snprintf(test, sizeof test, "$%s == -%d", relay->abi->result, EINTR);
+    return !gdb_evaluate(relay->gdb, thread, test, &holds, &ignored) || holds;
+}
+
 bool signal_relay_restart_calls(struct signal_relay *relay, int thread, struct error *err)
 {
+    if (!may_be_interrupted(relay, thread))
+        return true;
     struct buffer line = { 0 };
     gdb_add_restart(&line, relay->abi, thread);
     bool ok = !line.size || gdb_command(relay->gdb, err, "%.*s", (int)line.size - 1, line.data);
