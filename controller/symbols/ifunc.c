@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "symbols/dynamic.h"
-#include "symbols/link_map.h"
 
 #include <string.h>
 
@@ -55,9 +54,11 @@ static bool is_stub(struct module *module, uint64_t address)
 static uint64_t read_slot(const struct search *search, const struct loaded_module *user,
                           uint64_t place)
 {
-    uint64_t value;
-    if (!link_map_read_word(search->memory, search->word_size, user->bias + place, &value) ||
-        value == search->owner->bias + search->symbol->address)
+    uint8_t bytes[8];
+    if (!memory_read(search->memory, user->bias + place, bytes, search->word_size))
+        return 0;
+    uint64_t value = module_decode(user->module, bytes, search->word_size);
+    if (value == search->owner->bias + search->symbol->address)
         return 0;
     const struct loaded_module *home = space_find(search->space, value);
     return home && !is_stub(home->module, value - home->bias) ? value : 0;

@@ -50,16 +50,6 @@ static uint64_t field_at(const struct linkage *linkage, const void *bytes, size_
     return linkage->is_swapped ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
-bool link_map_read_word(const struct memory *memory, size_t word_size, uint64_t address,
-                        uint64_t *value)
-{
-    uint8_t bytes[8];
-    if (!memory_read(memory, address, bytes, word_size))
-        return false;
-    *value = word_at(bytes, word_size, 0);
-    return true;
-}
-
 static struct loaded_module *named_by_kernel(struct module_list *list, const struct buffer *auxv,
                                              size_t word_size, uint64_t type)
 {

@@ -46,8 +46,4 @@ void space_replace(struct space *space, const struct module_list *list,
                    const struct linkage *linkage, const struct memory *memory);
 struct catalogue *space_catalogue(const struct space *space);
 
-/* Read a word of the process's own size, in our byte order. */
-bool link_map_read_word(const struct memory *memory, size_t word_size, uint64_t address,
-                        uint64_t *value);
-
 #endif
