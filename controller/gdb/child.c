@@ -109,9 +109,9 @@ bool gdb_child_start(struct gdb_child *child, const char *path, struct error *er
     return true;
 }
 
-/* Through a mapping, and never shrinking to nothing: a limit on the size of files that is set during
- * a run must not keep the gate from being removed. What is left over is a comment, and is kept short
- * because gdb takes a microsecond to read each byte of a script. */
+/* Through a mapping, and never shrinking to nothing: a limit on the size of files that is set
+ * during a run must not keep the gate from being removed. What is left over is a comment, and is
+ * kept short because gdb takes a microsecond to read each byte of a script. */
 bool gdb_child_write_file(const struct gdb_child *child, enum gdb_file file, const void *bytes,
                           size_t size, struct error *err)
 {
