@@ -5,6 +5,8 @@
 # shellcheck disable=SC2154,SC2034,SC2004  # variables and associative arrays of lib.bash
 
 REDIS_COLUMNS='  %-11s %10s %10s %26s %30s %s\n'
+redis_load=(-c 8 -P 16)
+redis_series=redis
 
 # redis_start NAME [PREFIX...]
 redis_start() {
@@ -25,12 +27,12 @@ redis_stop() {
 }
 
 # redis_turn NAME REQUESTS: sets rate[NAME], and cpu[NAME] to the server's nanoseconds a request.
-# Requests are pipelined, so that the server's own work sets the pace, and not the socket.
+# Requests are pipelined by default, so that the server's own work sets the pace, and not the socket.
 redis_turn() {
     local before after output
     read -r before _ <"/proc/${pids[$1]}/schedstat"
     output=$(timeout "$PATIENCE" taskset -c "${redis_cpus[-1]}" redis-benchmark \
-        -s "$WORK/$1.sock" -t set -r 10000 -c 8 -P 16 -n "$2" --csv)
+        -s "$WORK/$1.sock" -t set -r 10000 "${redis_load[@]}" -n "$2" --csv)
     read -r after _ <"/proc/${pids[$1]}/schedstat"
     [[ $output =~ \"SET\",\"([0-9.]+)\" ]] || die "redis-benchmark said: $output"
     rate[$1]=${BASH_REMATCH[1]}
@@ -39,7 +41,7 @@ redis_turn() {
 
 # redis_round TOOL PAIRS REQUESTS: REQUESTS is for the server with the tool.
 redis_round() {
-    local series=redis-$1 pair name order=(bare probed)
+    local series=$redis_series-$1 pair name order=(bare probed)
     local -A rate cpu size=([bare]=$redis_requests [probed]=$3)
     redis_start bare "${without[@]}"
     redis_start probed "${with[@]}"
@@ -70,7 +72,7 @@ redis_round() {
 
 # redis_row TOOL ROUNDS PAIRS REQUESTS
 redis_row() {
-    local series=redis-$1 round notes=''
+    local series=$redis_series-$1 round notes=''
     choose_prefixes "$1"
     for ((round = $(rounds "$2"); round > 0; round--)); do
         redis_round "$1" "$(sized "$3" 1)" "$4"
