@@ -78,10 +78,18 @@ test_hits_are_exact_on_many_short_lived_threads() {
     assert_between 3600 4000 "$(summary samples)" samples
 }
 
-test_full_ring_makes_threads_wait() {
+test_full_ring_makes_a_thread_wait() {
+    launch 'first 300000' -f probed -n 1 -- "$FIXTURES/calls"
+    assert_counts 300000 300000
+}
+
+# On an overloaded machine a writer can be off the CPU for longer than the others will wait.
+test_threads_that_fill_the_ring_lose_nothing_silently() {
+    local samples
     launch 'pool 10000' -f probed -n 1 -- "$FIXTURES/threads"
-    assert_counts 80000 80000
-    assert_eq 'pool_thread;batch;probed 80000' "$(stacks_from pool_thread)" stacks
+    samples=$(summary samples)
+    assert_eq '80000 80000' "$(summary hits) $((samples + $(summary lost)))" 'hits, and samples with lost'
+    assert_eq "pool_thread;batch;probed $samples" "$(stacks_from pool_thread)" stacks
 }
 
 test_stopped_bpsample_costs_samples_and_says_so() {
