@@ -197,15 +197,20 @@ assert_stacks() {
 
 # The target: a program that says "ready", then answers each line of input with one line
 
-# start_target COMMAND...: set TARGET. A shell starts background jobs with SIGINT and SIGQUIT
+# spawn_target COMMAND...: set TARGET. A shell starts background jobs with SIGINT and SIGQUIT
 # ignored, which env undoes.
-start_target() {
+spawn_target() {
     rm -f target.in target.out
     mkfifo target.in target.out
     env --default-signal "$@" <target.in >target.out 2>target.err 7>&- 8<&- &
     TARGET=$!
     STARTED+=("$TARGET")
     exec 7>target.in 8<target.out
+}
+
+# start_target COMMAND...: and wait until it is ready.
+start_target() {
+    spawn_target "$@"
     hear ready
 }
 

@@ -10,16 +10,6 @@ use_board() {
     QEMU=qemu-${1/powerpc/ppc}
 }
 
-# spawn_target COMMAND...: as start_target, for one that says nothing until it is let run.
-spawn_target() {
-    rm -f target.in target.out
-    mkfifo target.in target.out
-    env --default-signal "$@" <target.in >target.out 2>target.err 7>&- 8<&- &
-    TARGET=$!
-    STARTED+=("$TARGET")
-    exec 7>target.in 8<target.out
-}
-
 # start_qemu CPU [PLUGIN [PROGRAM]]: its stub waits on the socket "stub".
 start_qemu() {
     use_board "$1"
