@@ -39,7 +39,9 @@ struct run_probe {
 };
 
 struct run {
-    uint32_t source; /* the input's name */
+    uint32_t source;   /* the input's name */
+    uint32_t format;   /* such as "folded"; 0 for a recording. See imported.h */
+    bool charges_leaf; /* its stacks do not end in an allocator or a probe */
     uint32_t command;
     uint32_t pid;
     bool launched;
