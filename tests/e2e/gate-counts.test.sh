@@ -44,6 +44,29 @@ test_engines_agree_on_a_seeded_sequence() {
         --seed 7 -- "$FIXTURES/shapes"
 }
 
+test_engines_agree_wherever_the_thread_pointer_lies() {
+    assert_engines_agree '' -f probed -n 4 --jitter --seed 5 -- "$FIXTURES/stripe"
+}
+
+# On a loaded machine the target counts for a while before bpsample learns that gdb has let it go.
+test_hits_before_the_first_look_are_no_garbage() {
+    cat >slow-gdb <<'END'
+#!/usr/bin/env bash
+relay() {
+    while IFS= read -r line; do
+        [[ $line != =thread-group-exited* ]] || sleep 0.3
+        printf '%s\n' "$line"
+    done
+}
+exec gdb "$@" > >(relay)
+END
+    chmod +x slow-gdb
+    start_target "$FIXTURES/calls"
+    say first 1000000000000
+    expect_success -p "$TARGET" --engine gate -f probed -d 0.02 --gdb ./slow-gdb
+    (($(summary hits) > 0)) || fail "no hits"
+}
+
 # check_xmllint OPTION...: on a copy without symbols, and without a link to a debug file.
 check_xmllint() {
     need xmllint

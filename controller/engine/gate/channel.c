@@ -91,6 +91,7 @@ struct channel *channel_create(int fd, int memory_fd, pid_t task, uint64_t addre
         .shared = area,
         .settings = *settings,
         .address = address,
+        .created_at = clock_now(),
         .is_mapped = fd >= 0,
         .memory_fd = fcntl(memory_fd, F_DUPFD_CLOEXEC, 3),
         .bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),

@@ -30,7 +30,7 @@ struct intake {
     struct ring_reader reader;
     uint64_t released;
     bool keeps_waiting;
-    uint64_t created_at, looked_at;
+    uint64_t looked_at;
 
     struct walker walker;
     struct callstack stack;
@@ -53,7 +53,7 @@ struct intake *intake_create(struct patches *patches, struct channel *channel, u
     intake->patches = patches;
     intake->host = patches->host;
     intake->channel = intake->reader.channel = channel;
-    intake->created_at = intake->paced_at = clock_now();
+    intake->paced_at = channel->created_at;
     intake->walker =
         (struct walker){ patches->cpu, intake->host->space,
                          unwinder_create(patches->cpu->stack_pointer), core + CORE_BLOB, patches };
@@ -267,7 +267,7 @@ static bool sum_counters(struct intake *intake, size_t count, uint64_t *totals, 
 {
     const struct channel *channel = intake->channel;
     struct gate_shared *shared = channel->shared;
-    uint64_t most = (clock_now() - intake->created_at) * MOST_HITS_A_NANOSECOND;
+    uint64_t most = 0;
     if (!channel_pull(channel, shared->used_stripes, sizeof shared->used_stripes))
         return false;
     for (size_t stripe = 0; stripe < GATE_STRIPES; stripe++) {
@@ -282,11 +282,13 @@ static bool sum_counters(struct intake *intake, size_t count, uint64_t *totals, 
                 role_releases_only(&intake->host->probes->sites[patch->site].role))
                 continue;
             uint64_t hits = __atomic_load_n(&counters[slot].hits, __ATOMIC_RELAXED);
-            intake->reader.is_corrupt |= hits > most;
+            most = hits > most ? hits : most;
             totals[slot] += hits;
             *due += channel->settings.every ? hits / channel->settings.every : 0;
         }
     }
+    /* The clock is read last, since we may have been kept waiting while the target counted on. */
+    intake->reader.is_corrupt |= most / MOST_HITS_A_NANOSECOND > clock_now() - channel->created_at;
     for (size_t slot = 0; slot < count; slot++)
         intake->reader.is_corrupt |= totals[slot] < intake->counted[slot];
     return !intake->reader.is_corrupt;

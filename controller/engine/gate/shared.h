@@ -107,8 +107,10 @@ struct gate_frame {
     uint64_t outer; /* what its thread had in NESTS before this call */
 };
 
-/* The first thread to use a counter owns it. Threads without a pointer hash to the first stripe, so
- * the controller takes that one itself. */
+/* The first thread to use a counter owns it. Threads without a pointer hash to the first stripe,
+ * and would take an owner of 0 for themselves, so there a free counter is marked as vacant. */
+#define GATE_OWNER_CLAIMING 1
+#define GATE_OWNER_VACANT 2
 struct gate_counter {
     uint64_t hits;
     uint64_t owner; /* a thread pointer */

@@ -164,7 +164,7 @@ static void take_slot(struct installation *job, struct patch *patch)
     patch->slot = slot;
     job->patches->by_slot[slot] = (uint16_t)(patch - job->patches->items + 1);
     shared->slots[slot].site = (uint32_t)patch->site;
-    shared->counters[0][slot].owner = 1;
+    shared->counters[0][slot].owner = GATE_OWNER_VACANT;
     channel_push(job->channel, &shared->counters[0][slot], sizeof shared->counters[0][slot]);
 
     channel_push(job->channel, &shared->slots[slot], sizeof shared->slots[slot]);

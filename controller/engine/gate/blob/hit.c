@@ -41,11 +41,11 @@ static void count(struct gate_frame *frame)
     struct gate_shared *shared = frame->shared;
     struct gate_counter *counter = frame->counter;
     size_t stripe = (size_t)(counter - shared->counters[0]) / GATE_SLOTS;
-    uint64_t owner = 0;
+    uint64_t owner = stripe ? 0 : GATE_OWNER_VACANT;
     /* A handler that interrupts the claim must find a counter that works. */
-    if (frame->thread && !shared->settings.may_share_pointers && !LOAD(counter->owner) &&
-        __atomic_compare_exchange_n(&counter->owner, &owner, 1, false, __ATOMIC_ACQ_REL,
-                                    __ATOMIC_RELAXED)) {
+    if (frame->thread && !shared->settings.may_share_pointers && LOAD(counter->owner) == owner &&
+        __atomic_compare_exchange_n(&counter->owner, &owner, GATE_OWNER_CLAIMING, false,
+                                    __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
         counter->stream = (uint16_t)ADD(shared->slots[frame->site->slot].streams, 1);
         counter->next =
             samples_bytes(&frame->site->role) && !frame->site->is_always_slow ? salt_of(frame) : 0;
