@@ -1,17 +1,15 @@
 #include "cli/reporting.h"
 
 #include "base/text.h"
+#include "cli/input.h"
 #include "cli/message.h"
 #include "profile/baseline.h"
 #include "recording/reader.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 void reporting_prepare_output(void)
 {
@@ -25,12 +23,22 @@ bool reporting_finish_output(struct error *err)
            error_errno(err, "cannot write to standard output");
 }
 
+static void say_lines(const char *prefix, const struct buffer *lines)
+{
+    for (const char *line = buffer_text(lines); *line;) {
+        size_t size = strcspn(line, "\n");
+        message("%s%.*s", prefix, (int)size, line);
+        line += size + (line[size] != 0);
+    }
+}
+
+/* The reader of another format has its own words for a cut. */
 static void warn_of_gaps(const struct profile *profile)
 {
     char number[TEXT_NUMBER_SIZE];
     for (const struct run *run = profile->runs; run < profile->runs + profile->run_count; run++) {
         const char *name = profile_string(profile, run->source);
-        if (!run->complete)
+        if (!run->complete && !run->format)
             message("warning: %s was cut off, or is still being written; this covers its first %s",
                     name, text_duration(number, run->duration));
         const struct extent *shown = &run->shown;
@@ -86,7 +94,7 @@ static void explain_emptiness(const struct view *view, const struct selection *s
 }
 
 static bool print_report(const struct report_request *request, const struct profile *profile,
-                         struct error *err)
+                         const struct buffer *warnings, struct error *err)
 {
     struct view *view = report_view(request, profile, err);
     if (!view)
@@ -98,11 +106,11 @@ static bool print_report(const struct report_request *request, const struct prof
     request->kind->print(view, &heard, stdout);
     bool ok = reporting_finish_output(err);
     if (ok) {
+        say_lines("warning: ", warnings);
         warn_of_gaps(profile);
         if (profile->base)
             warn_of_gaps(profile->base);
-        for (const char *line = buffer_text(&remarks); *line; line = strchr(line, '\n') + 1)
-            message("%.*s", (int)strcspn(line, "\n"), line);
+        say_lines("", &remarks);
         /* A verdict explains itself, unless there was nothing to judge. */
         if (request->kind->shows_frames &&
             (!request->kind->judges || view->total.of[WEIGHT_SAMPLES] == 0))
@@ -110,26 +118,6 @@ static bool print_report(const struct report_request *request, const struct prof
     }
     buffer_clear(&remarks);
     view_destroy(view);
-    return ok;
-}
-
-static bool read_input(struct profile *profile, const char *path, struct error *err)
-{
-    if (strcmp(path, "-") == 0) {
-        if (isatty(STDIN_FILENO))
-            return error_set(err, "standard input is a terminal; pipe a recording into -i -");
-        return recording_read(profile, STDIN_FILENO, "standard input", err);
-    }
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (fd < 0 && errno == ENOENT && strcmp(path, DEFAULT_RECORDING) == 0)
-        return error_set(err,
-                         "cannot open %s: %s; record with 'bpsample -p PID -f FUNCTION', name a "
-                         "recording with -i, or see --help",
-                         path, strerror(ENOENT));
-    if (fd < 0)
-        return error_errno(err, "cannot open %.500s", path);
-    bool ok = recording_read(profile, fd, path, err);
-    close(fd);
     return ok;
 }
 
@@ -144,22 +132,26 @@ static struct profile *create_profile(const struct report_request *request)
     return profile_create(request->kind->needs_timeline || window_is_set(&request->window));
 }
 
-static bool read_base(const struct options *options, struct profile *profile, struct error *err)
+static bool read_base(const struct options *options, struct profile *profile,
+                      struct buffer *warnings, struct error *err)
 {
     if (!options->base)
         return true;
-    if (!read_input(profile, options->base, err) || !narrow(options, profile, err))
+    if (!input_read(options, options->base, profile, warnings, err) ||
+        !narrow(options, profile, err))
         return false;
     baseline_set_aside(profile);
     return true;
 }
 
-static bool conclude(const struct options *options, struct profile *profile, struct error *err)
+static bool conclude(const struct options *options, struct profile *profile,
+                     const struct buffer *warnings, struct error *err)
 {
-    if (!narrow(options, profile, err))
+    if (!input_check_units(profile, &options->report.selection, err) ||
+        !narrow(options, profile, err))
         return false;
     baseline_align(profile);
-    return print_report(&options->report, profile, err);
+    return print_report(&options->report, profile, warnings, err);
 }
 
 bool reporting_check_base(const struct options *options, struct error *err)
@@ -181,7 +173,9 @@ bool reporting_check_base(const struct options *options, struct error *err)
         return error_set(err, "the new recording would replace --base %.500s; name another with -o",
                          options->base);
     struct profile *profile = create_profile(&options->report);
-    bool ok = read_base(options, profile, err);
+    struct buffer warnings = { 0 };
+    bool ok = read_base(options, profile, &warnings, err);
+    buffer_clear(&warnings);
     profile_destroy(profile);
     return ok;
 }
@@ -189,10 +183,12 @@ bool reporting_check_base(const struct options *options, struct error *err)
 bool report_inputs(const struct options *options, struct error *err)
 {
     struct profile *profile = create_profile(&options->report);
-    bool ok = read_base(options, profile, err);
+    struct buffer warnings = { 0 };
+    bool ok = read_base(options, profile, &warnings, err);
     for (size_t i = 0; ok && i < options->input_count; i++)
-        ok = read_input(profile, options->inputs[i], err);
-    ok = ok && conclude(options, profile, err);
+        ok = input_read(options, options->inputs[i], profile, &warnings, err);
+    ok = ok && conclude(options, profile, &warnings, err);
+    buffer_clear(&warnings);
     profile_destroy(profile);
     return ok;
 }
@@ -200,8 +196,10 @@ bool report_inputs(const struct options *options, struct error *err)
 bool report_recording(const struct options *options, int fd, const char *name, struct error *err)
 {
     struct profile *profile = create_profile(&options->report);
-    bool ok = read_base(options, profile, err) && recording_read(profile, fd, name, err) &&
-              conclude(options, profile, err);
+    struct buffer warnings = { 0 };
+    bool ok = read_base(options, profile, &warnings, err) &&
+              recording_read(profile, fd, name, err) && conclude(options, profile, &warnings, err);
+    buffer_clear(&warnings);
     profile_destroy(profile);
     return ok;
 }

@@ -1,4 +1,4 @@
-/* Reads recordings, prints the requested report on standard output, and warns on standard error. */
+/* Reads the inputs, prints the requested report on standard output, and warns on standard error. */
 #ifndef CLI_REPORTING_H
 #define CLI_REPORTING_H
 

@@ -10,7 +10,6 @@
 
 #define SOURCE_HEAD_SIZE ((size_t)1 << 20)
 #define SOURCE_MAX_LINE ((size_t)16 << 20)
-#define SOURCE_MAX_INFLATED (UINT64_C(4) << 30)
 
 struct source;
 
@@ -26,7 +25,7 @@ enum source_result {
     SOURCE_FAILED,
 };
 
-/* FD and NAME are borrowed. NULL on failure. */
+/* FD and NAME are borrowed. NULL on failure. All errors here start with "cannot read NAME: ". */
 struct source *source_open(int fd, const char *name, struct error *err);
 void source_close(struct source *source);
 
@@ -45,7 +44,7 @@ enum source_result source_line(struct source *source, struct span *line, struct 
 uint64_t source_line_number(const struct source *source);
 bool source_line_was_ended(const struct source *source);
 
-/* After SOURCE_END: whether compressed data stopped short. */
+/* After SOURCE_END: whether compressed data, or a wide character, stopped short. */
 bool source_was_cut(const struct source *source);
 
 /* Whether the bytes were turned into UTF-8, whatever they say of their own encoding. */

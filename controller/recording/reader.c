@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* From the file's ids, which count up, to the profile's. */
 struct ids {
@@ -313,4 +315,30 @@ bool recording_read(struct profile *profile, int fd, const char *name, struct er
     free(reader.depths.items);
     buffer_clear(&reader.changes);
     return ok || error_wrap(err, "cannot read %.500s", name);
+}
+
+bool recording_read_from(struct profile *profile, recording_feed *feed, void *context,
+                         const char *name, struct error *err)
+{
+    int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_errno(err, "cannot read %.500s", name);
+    char chunk[16384];
+    ssize_t got;
+    for (off_t at = 0; (got = feed(context, chunk, sizeof chunk, err)) > 0; at += got) {
+        if (pwrite(fd, chunk, (size_t)got, at) != got) {
+            error_errno(err, "cannot hold it in memory");
+            break;
+        }
+    }
+    bool ok =
+        got ? error_wrap(err, "cannot read %.500s", name) : recording_read(profile, fd, name, err);
+    close(fd);
+    return ok;
+}
+
+bool recording_recognise(const char *head, size_t size)
+{
+    static const char start[] = "\211BPS";
+    return size && memcmp(head, start, size < strlen(start) ? size : strlen(start)) == 0;
 }
