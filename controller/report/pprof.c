@@ -108,7 +108,7 @@ static void add_type(struct writer *writer, unsigned field, const char *name, co
 
 static bool is_memory(const struct view *view)
 {
-    return view->weights & (WEIGHTS_LIVE | WEIGHTS_OF_BYTES);
+    return view->weights & (WEIGHTS_LIVE | WEIGHT_BIT(WEIGHT_BYTES));
 }
 
 static void add_columns(struct writer *writer)
