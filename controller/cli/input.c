@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "cli/dump_namer.h"
 #include "import/import.h"
 #include "profile/imported.h"
 #include "profile/leak_kind.h"
@@ -47,9 +48,20 @@ static bool read_recording(struct import_job *job, struct error *err)
     return ok;
 }
 
-static bool read_descriptor(struct import_job *job, int fd, const char *name, struct error *err)
+void intake_clear(struct intake *intake)
+{
+    buffer_clear(&intake->warnings);
+    dump_namer_destroy(intake->namer);
+    intake->namer = NULL;
+}
+
+static bool read_descriptor(struct import_job *job, struct intake *intake, int fd, const char *name,
+                            struct error *err)
 {
     static const struct import_format native = { "recording", is_recording, read_recording };
+    if (!intake->namer)
+        intake->namer = dump_namer_create();
+    job->namer = dump_namer_begin(intake->namer, fd);
     job->source = source_open(fd, name, err);
     bool ok = job->source && import_read(job, &native, err);
     source_close(job->source);
@@ -57,18 +69,18 @@ static bool read_descriptor(struct import_job *job, int fd, const char *name, st
 }
 
 bool input_read(const struct options *options, const char *path, struct profile *profile,
-                struct buffer *warnings, struct error *err)
+                struct intake *intake, struct error *err)
 {
     (void)options;
     struct import_job job = {
         .profile = profile,
-        .warnings = warnings,
+        .warnings = &intake->warnings,
         .leak_kinds = LEAK_KINDS_ALL,
     };
     if (strcmp(path, "-") == 0) {
         if (isatty(STDIN_FILENO))
             return error_set(err, "standard input is a terminal; pipe a recording into -i -");
-        return read_descriptor(&job, STDIN_FILENO, "standard input", err);
+        return read_descriptor(&job, intake, STDIN_FILENO, "standard input", err);
     }
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0 && errno == ENOENT && strcmp(path, DEFAULT_RECORDING) == 0)
@@ -78,7 +90,7 @@ bool input_read(const struct options *options, const char *path, struct profile 
                          path, strerror(ENOENT));
     if (fd < 0)
         return error_errno(err, "cannot open %.500s", path);
-    bool ok = read_descriptor(&job, fd, path, err);
+    bool ok = read_descriptor(&job, intake, fd, path, err);
     close(fd);
     return ok;
 }

@@ -5,10 +5,18 @@
 #include "cli/options.h"
 #include "profile/profile.h"
 
-/* Add PATH, or standard input for "-", to PROFILE. WARNINGS gains a line for each thing to tell
- * the user. After a failure PROFILE is fit only to be destroyed. */
+/* What the inputs of one report share. A zeroed one is ready. */
+struct intake {
+    struct buffer warnings; /* a line for each thing to tell the user */
+    struct dump_namer *namer;
+};
+
+void intake_clear(struct intake *intake);
+
+/* Add PATH, or standard input for "-", to PROFILE. After a failure PROFILE is fit only to be
+ * destroyed. */
 bool input_read(const struct options *options, const char *path, struct profile *profile,
-                struct buffer *warnings, struct error *err);
+                struct intake *intake, struct error *err);
 
 /* Fail if the runs of PROFILE and its base count different things. Recordings always have calls in
  * common. */

@@ -132,13 +132,12 @@ static struct profile *create_profile(const struct report_request *request)
     return profile_create(request->kind->needs_timeline || window_is_set(&request->window));
 }
 
-static bool read_base(const struct options *options, struct profile *profile,
-                      struct buffer *warnings, struct error *err)
+static bool read_base(const struct options *options, struct profile *profile, struct intake *intake,
+                      struct error *err)
 {
     if (!options->base)
         return true;
-    if (!input_read(options, options->base, profile, warnings, err) ||
-        !narrow(options, profile, err))
+    if (!input_read(options, options->base, profile, intake, err) || !narrow(options, profile, err))
         return false;
     baseline_set_aside(profile);
     return true;
@@ -173,9 +172,9 @@ bool reporting_check_base(const struct options *options, struct error *err)
         return error_set(err, "the new recording would replace --base %.500s; name another with -o",
                          options->base);
     struct profile *profile = create_profile(&options->report);
-    struct buffer warnings = { 0 };
-    bool ok = read_base(options, profile, &warnings, err);
-    buffer_clear(&warnings);
+    struct intake intake = { 0 };
+    bool ok = read_base(options, profile, &intake, err);
+    intake_clear(&intake);
     profile_destroy(profile);
     return ok;
 }
@@ -183,12 +182,12 @@ bool reporting_check_base(const struct options *options, struct error *err)
 bool report_inputs(const struct options *options, struct error *err)
 {
     struct profile *profile = create_profile(&options->report);
-    struct buffer warnings = { 0 };
-    bool ok = read_base(options, profile, &warnings, err);
+    struct intake intake = { 0 };
+    bool ok = read_base(options, profile, &intake, err);
     for (size_t i = 0; ok && i < options->input_count; i++)
-        ok = input_read(options, options->inputs[i], profile, &warnings, err);
-    ok = ok && conclude(options, profile, &warnings, err);
-    buffer_clear(&warnings);
+        ok = input_read(options, options->inputs[i], profile, &intake, err);
+    ok = ok && conclude(options, profile, &intake.warnings, err);
+    intake_clear(&intake);
     profile_destroy(profile);
     return ok;
 }
@@ -196,10 +195,10 @@ bool report_inputs(const struct options *options, struct error *err)
 bool report_recording(const struct options *options, int fd, const char *name, struct error *err)
 {
     struct profile *profile = create_profile(&options->report);
-    struct buffer warnings = { 0 };
-    bool ok = read_base(options, profile, &warnings, err) &&
-              recording_read(profile, fd, name, err) && conclude(options, profile, &warnings, err);
-    buffer_clear(&warnings);
+    struct intake intake = { 0 };
+    bool ok = read_base(options, profile, &intake, err) && recording_read(profile, fd, name, err) &&
+              conclude(options, profile, &intake.warnings, err);
+    intake_clear(&intake);
     profile_destroy(profile);
     return ok;
 }

@@ -28,6 +28,11 @@ static inline struct span field_trim(struct span text)
 /* Take from TEXT up to its first LF or CR, which is dropped. */
 struct span field_take_line(struct span *text);
 
+/* Each of these skips blanks, and takes something from the start of TEXT. */
+struct span field_take_word(struct span *text);
+bool field_take_text(struct span *text, const char *expected);
+bool field_take_number(struct span *text, unsigned base, uint64_t *number); /* BASE is 10 or 16 */
+
 /* Put the source's name and its latest line's number before the error. Returns false. */
 bool field_blame_line(const struct source *source, struct error *err);
 

@@ -6,6 +6,7 @@
 
 /* The first that recognises an input reads it. */
 static const struct import_format *const formats[] = {
+    &import_jemalloc,
     &import_folded,
 };
 
