@@ -1,0 +1,55 @@
+// The leak verdicts. Each is a row of --leaks --json, so a key that is added there arrives here.
+
+const rateOf = (leak) => leak.bytes_per_second ?? leak.blocks_per_second;
+
+function formatRate(leak, rate) {
+  return leak.bytes_per_second == null ? `${fixed(rate, rate < 10 ? 2 : 0)} blocks/s` : `${formatSize(rate)}/s`;
+}
+
+// The lines under a verdict's heading. Each gives text or a node, or nothing if it does not apply.
+const VERDICT_LINES = [
+  (leak) =>
+    `Kept ${leak.live_bytes == null ? "" : `${formatSize(leak.live_bytes)} in `}` +
+    describeBlocks(leak.live_blocks, leak.smallest, leak.largest) +
+    (leak.mean_age == null ? "" : `, mean age ${formatDuration(leak.mean_age)}`),
+  (leak) => {
+    const before = leak[leak.bytes_per_second == null ? "base_blocks_per_second" : "base_bytes_per_second"];
+    if (before === undefined) return null;
+    return before === null ? "Not named in the base" : `In the base: ${formatRate(leak, before)}`;
+  },
+  (leak) => leak.stacks > 1 && `The heaviest of ${leak.stacks} like stacks:`,
+];
+
+function frameLabel({ name, file, line }) {
+  return file ? `${name} (${file.split("/").pop()}${line ? `:${line}` : ""})` : name;
+}
+
+function verdictOf(leak, isOpen, rateClass, find) {
+  const frames = [...leak.frames].reverse();
+  const charged = frames.find((frame) => frame.name === leak.function) ?? { name: leak.function };
+  const margin = leak.margin > 0 && ` ±${Math.ceil((100 * leak.margin) / rateOf(leak))}%`;
+  const lines = VERDICT_LINES.map((line) => line(leak)).filter(Boolean);
+  const items = frames.map((frame) =>
+    element("li", { class: frame === charged ? "name charged" : "name" }, frameLabel(frame), frame.inlined && " [inlined]"));
+  const verdict = element("details", { class: "verdict" },
+    element("summary", {},
+      element("span", { class: `rate ${rateClass}` }, formatRate(leak, rateOf(leak)), margin),
+      element("span", { class: "name" }, frameLabel(charged))),
+    lines.map((line) => element("p", { class: "quiet" }, line)),
+    element("ol", {}, items),
+    linkButton("Find in the flame graph", "find", () => find([leak.function, frameLabel(charged)])));
+  verdict.open = isOpen;
+  return verdict;
+}
+
+// FIND takes the labels to look for.
+function showVerdicts({ leaks = [], cured = [], leakRemarks, mostLeaks }, find) {
+  byId("verdict-section").hidden = !leakRemarks;
+  if (!leakRemarks) return;
+  const remarks = leaks.length === mostLeaks ? [...leakRemarks, "--leaks=N lists any further ones"] : leakRemarks;
+  setChildren(byId("verdicts"),
+    leaks.map((leak, index) => verdictOf(leak, index === 0, "grew", find)),
+    remarks.map((remark) => element("p", { class: "remark" }, `${capitalised(remark)}.`)),
+    cured.length > 0 && element("h3", {}, "Named only in the base"),
+    cured.map((leak) => verdictOf(leak, false, "shrank", find)));
+}
