@@ -77,6 +77,7 @@ void help_print(FILE *out)
           "  bpsample -p 1234 -f xmlNewText -n 1000    sample until Ctrl-C\n"
           "  bpsample -p 1234 --heap -d 60 --leaks     name the stacks that keep growing\n"
           "  bpsample --folded > out.txt               input for a flame graph\n"
+          "  bpsample -i valgrind.xml --leaks          Valgrind's records, grouped\n"
           "  bpsample -f malloc --top -- ./prog args   launch, record, then report\n"
           "\n"
           "Exit status: 0 for success, 1 for a failure, 2 for bad usage. A launched\n"

@@ -113,6 +113,14 @@ static bool set_weight(struct options *options, const char *value, struct error 
            error_set(err, "expected samples, calls, bytes, live-bytes or live-blocks");
 }
 
+static bool set_leak_kinds(struct options *options, const char *value, struct error *err)
+{
+    options->report.has_leak_kinds = true;
+    return leak_kinds_parse(value, &options->report.leak_kinds) ||
+           error_set(err,
+                     "expected all, none, or a list such as definite,indirect,possible,reachable");
+}
+
 static bool set_grouping(struct options *options, const char *value, struct error *err)
 {
     if (strcmp(value, "thread") == 0)
@@ -180,9 +188,10 @@ const struct option_row option_rows[] = {
       FIELD(sampling.verbose) },
 
     { "input", 'i', "FILE", USE_REPORT,
-      "repeatable, summed; - is standard input (default: " DEFAULT_RECORDING ")", .set = add_input,
-      .repeats = true },
-    { "base", 0, "FILE", USE_REPORT, "show the change from this earlier recording", FIELD(base) },
+      "a recording, a Valgrind log, a jemalloc dump or folded stacks; repeatable, summed; - is "
+      "standard input (default: " DEFAULT_RECORDING ")",
+      .set = add_input, .repeats = true },
+    { "base", 0, "FILE", USE_REPORT, "show the change from this earlier input", FIELD(base) },
     { "from", 0, "TIME", USE_REPORT, "leave out what came before this time", .set = set_from },
     { "to", 0, "TIME", USE_REPORT, "leave out what came after this time", .set = set_to },
     { "peak", 0, NULL, USE_REPORT, "stop at the moment with the most live bytes",
@@ -195,6 +204,10 @@ const struct option_row option_rows[] = {
       FIELD(report.selection.focus) },
     { "ignore", 0, "RE", USE_REPORT, "drop the stacks with a matching frame",
       FIELD(report.selection.ignore) },
+    { "leak-kinds", 0, "KINDS", USE_REPORT,
+      "of Valgrind's leaks, keep all (the default), none, or a list of definite, indirect, "
+      "possible and reachable",
+      .set = set_leak_kinds },
     { "wrapper", 0, "RE", USE_CHARGES,
       "charge these functions' memory to their callers; repeatable", .set = add_wrapper,
       .repeats = true },

@@ -251,6 +251,9 @@ static bool check_recording(const struct options *options, struct error *err)
     if (options->input_count)
         return error_set(err, "-i reads a recording, so it cannot go with a target; use -o to name "
                               "the new recording");
+    if (options->report.has_leak_kinds && !options->base)
+        return error_set(err,
+                         "--leak-kinds filters Valgrind's logs, so it has no effect on a target");
     if (!check_probes(sampling, err) || !check_rate(sampling, err))
         return false;
     if (options->has_report && strcmp(options->output, "-") == 0)
@@ -327,6 +330,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
                       .max_depth = DEFAULT_DEPTH,
                       .gdb_path = "gdb" },
         .report.selection.wrappers = alloc_zeroed(most, sizeof(char *)),
+        .report.leak_kinds = LEAK_KINDS_ALL,
         .interval = SECOND,
         .output = DEFAULT_RECORDING,
         .inputs = alloc_zeroed(most, sizeof(char *)),

@@ -32,6 +32,14 @@ void imported_add_note(struct profile *profile, struct run *run, const char *tex
     run->notes[run->note_count++] = profile_add_string(profile, text);
 }
 
+bool imported_refuse(const struct profile *profile, const struct run *run, const char *option,
+                     const char *lacks, struct error *err)
+{
+    return error_set(err, "%s does not work on %.500s: the %s format has no %s", option,
+                     profile_string(profile, run->source), profile_string(profile, run->format),
+                     lacks);
+}
+
 const struct run *imported_find(const struct profile *profile)
 {
     for (; profile; profile = profile->base) {

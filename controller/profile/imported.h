@@ -3,6 +3,7 @@
 #ifndef PROFILE_IMPORTED_H
 #define PROFILE_IMPORTED_H
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 /* A complete run that measured the set WEIGHTS, valid until the next one is added. FORMAT is such
@@ -19,5 +20,9 @@ void imported_add_note(struct profile *profile, struct run *run, const char *tex
 
 /* The first imported run of PROFILE, or else of its base; NULL if all are recordings. */
 const struct run *imported_find(const struct profile *profile);
+
+/* Say that OPTION needs what RUN's format LACKS. Returns false. */
+bool imported_refuse(const struct profile *profile, const struct run *run, const char *option,
+                     const char *lacks, struct error *err);
 
 #endif

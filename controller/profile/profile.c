@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/alloc.h"
+#include "profile/imported.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -212,10 +213,15 @@ uint64_t profile_sample_count(const struct profile *profile)
 size_t profile_distinct_stacks(const struct profile *profile)
 {
     bool *seen = alloc_zeroed(trie_size(&profile->trie), sizeof *seen);
+    bool is_imported = imported_find(profile);
     size_t count = 0;
     for (size_t i = 0; i < profile->stack_count; i++) {
         const struct stack *stack = &profile->stacks[i];
-        if (stack->total.of[WEIGHT_SAMPLES] > 0 && !seen[stack->node]) {
+        const double *of = stack->total.of;
+        bool has_weight =
+            of[WEIGHT_SAMPLES] > 0 ||
+            (is_imported && (of[WEIGHT_LIVE_BYTES] > 0 || of[WEIGHT_LIVE_BLOCKS] > 0));
+        if (has_weight && !seen[stack->node]) {
             seen[stack->node] = true;
             count++;
         }

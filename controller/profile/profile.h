@@ -39,9 +39,11 @@ struct run_probe {
 };
 
 struct run {
-    uint32_t source;   /* the input's name */
-    uint32_t format;   /* such as "folded"; 0 for a recording. See imported.h */
-    bool charges_leaf; /* its stacks do not end in an allocator or a probe */
+    uint32_t source;     /* the input's name */
+    uint32_t format;     /* such as "folded"; 0 for a recording. See imported.h */
+    bool charges_leaf;   /* its stacks do not end in an allocator or a probe */
+    bool has_leak_kinds; /* as its stacks' root frames; see leak_kind.h */
+    bool found_nothing;  /* its leak search says that every block was freed */
     uint32_t command;
     uint32_t pid;
     bool launched;
@@ -134,7 +136,7 @@ uint64_t profile_hit_count(const struct profile *profile);
 uint64_t profile_lost_count(const struct profile *profile);
 uint64_t profile_sample_count(const struct profile *profile);
 
-/* How many distinct sequences of frames have samples, whatever their threads. */
+/* How many distinct sequences of frames have weight, whatever their threads. */
 size_t profile_distinct_stacks(const struct profile *profile);
 
 #endif

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "profile/filter.h"
+#include "profile/imported.h"
 #include "profile/wrappers.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +16,8 @@ struct labelled {
     enum {
         UNTRIED,
         WRAPPER,
-        CULPRIT
+        CULPRIT,
+        KIND, /* of a leak, which is no function and is never charged */
     } role;
 };
 
@@ -67,8 +70,15 @@ static struct labelled label_frame(struct builder *builder, uint32_t id)
         text = with_line(profile, &frame, name);
         free(name);
         marks |= builder->selection->lines ? filter_marks(&builder->filter, text) : 0;
+    } else if (builder->view->has_leak_kinds && builder->view->has_lines && frame.address &&
+               *text == '[') {
+        /* Valgrind found no name, so only the address tells this call from the module's others. */
+        char *name = text;
+        text = alloc_printf("%s (0x%" PRIX64 ")", name, frame.address);
+        free(name);
     }
-    return (struct labelled){ add_label(builder, text, id), marks, UNTRIED };
+    bool is_kind = builder->view->has_leak_kinds && leak_kind_of_frame(text) != LEAK_KIND_COUNT;
+    return (struct labelled){ add_label(builder, text, id), marks, is_kind ? KIND : UNTRIED };
 }
 
 static struct labelled label_group(struct builder *builder, uint32_t id)
@@ -101,8 +111,11 @@ static bool is_wrapper(struct builder *builder, uint32_t id)
     const struct profile *profile = builder->view->profile;
     struct labelled *frame = &builder->frames[id];
     if (frame->role == UNTRIED) {
-        char *name = view_name(profile, profile_frame(profile, id).name);
-        frame->role = wrappers_match(&builder->wrappers, name) ? WRAPPER : CULPRIT;
+        struct frame own = profile_frame(profile, id);
+        char *name = view_name(profile, own.name);
+        bool is_library = builder->view->has_leak_kinds && own.is_inlined &&
+                          wrappers_match_file(profile_string(profile, own.file));
+        frame->role = is_library || wrappers_match(&builder->wrappers, name) ? WRAPPER : CULPRIT;
         free(name);
     }
     return frame->role == WRAPPER;
@@ -114,7 +127,9 @@ static size_t count_uncharged(struct builder *builder, const struct stack *stack
     const struct trie_node *nodes = builder->view->profile->trie.nodes;
     size_t count = 0;
     for (uint32_t node = stack->node; nodes[node].parent != TRIE_ROOT; node = nodes[node].parent) {
-        if (count && !(builder->wrappers.count && is_wrapper(builder, nodes[node].key)))
+        bool is_probe = !count && !builder->view->charges_leaf;
+        if (builder->frames[nodes[nodes[node].parent].key].role == KIND ||
+            !(is_probe || (builder->wrappers.count && is_wrapper(builder, nodes[node].key))))
             break;
         count++;
     }
@@ -193,7 +208,7 @@ static void add_stacks(struct builder *builder)
             view->stacks[view->stack_count++] =
                 (struct view_stack){ .node = node, .charged = climb(view, node, below) };
         }
-        if (view->facts && stack < profile->fact_capacity) {
+        if (view->facts && !view->is_imported && stack < profile->fact_capacity) {
             facts_add(&view->facts[view->stack_count - 1], &profile->facts[stack]);
             facts_add(&view->total_facts, &profile->facts[stack]);
         }
@@ -253,6 +268,17 @@ static enum weight common_level(const struct profile *profile)
     return is_mixed ? WEIGHT_COUNT : level;
 }
 
+static void note_formats(struct view *model, const struct profile *profile)
+{
+    model->is_imported = imported_find(profile);
+    for (; profile; profile = profile->base) {
+        for (size_t i = 0; i < profile->run_count; i++) {
+            model->has_leak_kinds = model->has_leak_kinds || profile->runs[i].has_leak_kinds;
+            model->charges_leaf = model->charges_leaf || profile->runs[i].charges_leaf;
+        }
+    }
+}
+
 /* A view of PROFILE with the settings of MODEL. */
 static struct view *build_like(struct builder *builder, const struct view *model,
                                const struct profile *profile)
@@ -271,7 +297,12 @@ static void refuse_weight(const struct profile *profile, enum weight weight, str
         if (common_weights(profile) & WEIGHT_BIT(each))
             buffer_printf(&names, "%s%s", names.size ? " or " : "", weight_name(each));
     }
-    if (names.size)
+    const struct run *imported = imported_find(profile);
+    if (names.size && imported && !(imported->weights & WEIGHT_BIT(weight)))
+        error_set(err, "%.500s does not measure %s, which the %s format lacks; use --weight %s",
+                  profile_string(profile, imported->source), weight_name(weight),
+                  profile_string(profile, imported->format), names.data);
+    else if (names.size)
         error_set(err, "%s measure %s; use --weight %s",
                   profile->run_count == 1 && !profile->base ? "the recording does not"
                                                             : "not all the recordings",
@@ -302,6 +333,7 @@ struct view *view_create(const struct profile *profile, const struct selection *
                               .level = common_level(profile),
                               .has_lines = selection->lines || style->always_lines,
                               .by = selection->by };
+        note_formats(&model, profile);
         view = build_like(&builder, &model, profile);
         view->base = profile->base ? build_like(&builder, &model, profile->base) : NULL;
     }
@@ -356,6 +388,16 @@ uint32_t view_culprit(const struct view *view, const struct view_stack *stack)
     return view->trie.nodes[node].key;
 }
 
+enum leak_kind view_leak_kind(const struct view *view, uint32_t node)
+{
+    if (!view->has_leak_kinds)
+        return LEAK_KIND_COUNT;
+    const struct trie_node *nodes = view->trie.nodes;
+    while (nodes[node].parent != TRIE_ROOT && !view_is_group(view, nodes[node].parent))
+        node = nodes[node].parent;
+    return leak_kind_of_frame(view_label(view, node));
+}
+
 double view_amount(const struct view *view, size_t stack, enum weight weight)
 {
     return view->stacks[stack].total.of[weight] -
@@ -375,5 +417,7 @@ enum weight view_block_weight(const struct view *view)
 double view_margin(const struct view *view, const struct facts *facts, const struct weights *total,
                    enum weight weight)
 {
-    return view->level == WEIGHT_COUNT ? NAN : facts_margin(facts, total, view->level, weight);
+    return view->level == WEIGHT_COUNT || view->is_imported
+               ? NAN
+               : facts_margin(facts, total, view->level, weight);
 }

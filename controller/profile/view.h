@@ -3,6 +3,7 @@
 #ifndef PROFILE_VIEW_H
 #define PROFILE_VIEW_H
 
+#include "profile/leak_kind.h"
 #include "profile/profile.h"
 
 #define VIEW_NONE UINT32_MAX
@@ -43,7 +44,10 @@ struct view {
     struct view *base; /* of the profile's base, with the same labels, nodes and stacks; or NULL */
     unsigned weights;  /* the set that every run measured, with the base's */
     enum weight weight;
-    enum weight level; /* what peaks and margins are of; WEIGHT_COUNT if the runs differ in it */
+    enum weight level;   /* what peaks and margins are of; WEIGHT_COUNT if the runs differ in it */
+    bool is_imported;    /* some run is, so the facts are empty, and there are no margins */
+    bool has_leak_kinds; /* some run has */
+    bool charges_leaf;   /* some run does, and so all are read that way */
     bool has_lines;
     enum grouping by; /* if by something, each stack's first label is its group */
     struct interner labels;
@@ -77,6 +81,9 @@ struct frame view_frame(const struct view *view, uint32_t node);
 /* The id of the label that answers for STACK: its group if there is one, or else the one charged.
  */
 uint32_t view_culprit(const struct view *view, const struct view_stack *stack);
+
+/* Of the stack that NODE is in; LEAK_KIND_COUNT if it has none. */
+enum leak_kind view_leak_kind(const struct view *view, uint32_t node);
 
 /* A weight of the stack with this index, less the base's. */
 double view_amount(const struct view *view, size_t stack, enum weight weight);

@@ -1,6 +1,7 @@
 #include "profile/window.h"
 
 #include "base/text.h"
+#include "profile/imported.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -99,6 +100,13 @@ static void narrow(const struct window *window, struct profile *profile, struct 
 
 bool window_apply(const struct window *window, struct profile *profile, struct error *err)
 {
+    const struct run *imported = imported_find(profile);
+    if (imported)
+        return imported_refuse(profile, imported,
+                               window->at_peak ? "--peak"
+                               : window->from  ? "--from"
+                                               : "--to",
+                               "time line", err);
     if (window->at_peak && !(profile_weights(profile) & WEIGHTS_LIVE))
         return error_set(err, "--peak needs a recording made with --heap or --alloc");
     for (size_t i = 0; i < profile->stack_count; i++)

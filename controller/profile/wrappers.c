@@ -3,7 +3,9 @@
 #include "base/alloc.h"
 #include "profile/filter.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A whole name, with any suffix that a compiler or a symbol's version gave it. */
 #define WHOLE(names) "^(" names ")($|[.@( ])"
@@ -74,6 +76,24 @@ void wrappers_clear(struct wrappers *wrappers)
         regfree(&wrappers->patterns[i]);
     free(wrappers->patterns);
     *wrappers = (struct wrappers){ 0 };
+}
+
+bool wrappers_match_file(const char *path)
+{
+    static const char *const files[] = {
+        "new_allocator.h",    "allocator.h",     "alloc_traits.h",
+        "allocated_ptr.h",    "stl_*.h",         "vector.tcc",
+        "deque.tcc",          "basic_string.*",  "hashtable.h",
+        "hashtable_policy.h", "unordered_map.h", "unordered_set.h",
+        "unique_ptr.h",       "shared_ptr.h",    "shared_ptr_base.h",
+        "alloc.rs",           "raw_vec.rs",      "vec.rs",
+        "boxed.rs",           "string.rs",
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (fnmatch(files[i], basename(path), 0) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool wrappers_match(const struct wrappers *wrappers, const char *name)

@@ -19,4 +19,8 @@ void wrappers_clear(struct wrappers *wrappers);
 
 bool wrappers_match(const struct wrappers *wrappers, const char *name);
 
+/* Whether PATH is a source of the allocators and containers of C++ or Rust. Valgrind names an
+ * inlined function without its namespace, so only its file tells. */
+bool wrappers_match_file(const char *path);
+
 #endif

@@ -187,6 +187,10 @@ static void print_cured(const struct view *view, const struct suspects *before,
 
 void report_leaks(const struct view *view, const struct report_request *request, FILE *out)
 {
+    if (view->has_leak_kinds) {
+        report_losses(view, request, out);
+        return;
+    }
     bool lines = request->selection.lines;
     struct suspects now = suspects_find(view, lines);
     struct suspects before = view->base ? suspects_find(view->base, lines) : (struct suspects){ 0 };

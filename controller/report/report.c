@@ -1,9 +1,9 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "report/foreign.h"
 
 #include <stdlib.h>
-
 #include <string.h>
 
 const struct report reports[] = {
@@ -69,11 +69,14 @@ struct view *report_view(const struct report_request *request, const struct prof
                          struct error *err)
 {
     const struct report *kind = request->kind;
+    if (!foreign_check(request, profile, err))
+        return NULL;
+    bool by_growth = kind->judges && !foreign_has_leak_kinds(profile);
     /* A fix moves lines, so stacks are matched with the base's by name. A verdict does that itself.
      */
     struct view_style style = {
-        .always_lines = kind->always_lines && (!profile->base || kind->judges),
-        .drops_wrappers = kind->charges && !kind->judges,
+        .always_lines = kind->always_lines && (!profile->base || by_growth),
+        .drops_wrappers = kind->charges && !by_growth,
         .escape = kind->escape,
     };
     struct view *view = view_create(profile, &request->selection, &style, err);

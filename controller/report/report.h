@@ -21,6 +21,8 @@ struct report_request {
     bool json;
     struct selection selection;
     struct window window;
+    bool has_leak_kinds;
+    unsigned leak_kinds;    /* the set that the importers were to keep */
     struct buffer *remarks; /* gains a line for each thing to tell the user; may be NULL */
 };
 
@@ -59,6 +61,7 @@ void report_folded(const struct view *view, const struct report_request *request
 void report_folded_escape(char *label);
 void report_top(const struct view *view, const struct report_request *request, FILE *out);
 void report_stacks(const struct view *view, const struct report_request *request, FILE *out);
+void report_losses(const struct view *view, const struct report_request *request, FILE *out);
 void report_summary(const struct view *view, const struct report_request *request, FILE *out);
 void report_history(const struct view *view, const struct report_request *request, FILE *out);
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "report/foreign.h"
 #include "report/holdings.h"
 
 #include <stdlib.h>
@@ -108,8 +109,12 @@ static void print_text(const struct view *view, const struct report_request *req
     const struct profile *profile = view->profile;
     char number[TEXT_NUMBER_SIZE];
     char other[TEXT_NUMBER_SIZE];
-    for (size_t i = 0; i < profile->run_count; i++)
-        print_run(profile, &profile->runs[i], out);
+    for (const struct run *run = profile->runs; run < profile->runs + profile->run_count; run++)
+        (run->format ? foreign_print_run : print_run)(profile, run, out);
+    if (view->is_imported) {
+        foreign_print_totals(view, request, out);
+        return;
+    }
     table_print_field(out, "hits", "%s", text_count(number, profile_hit_count(profile)));
     table_print_field(out, "samples", "%s", text_count(number, profile_sample_count(profile)));
     table_print_field(out, "lost", "%s", text_count(number, profile_lost_count(profile)));
@@ -195,6 +200,7 @@ static json_t *json_of_run(const struct profile *profile, const struct run *run)
         set_seconds(object, "from", run->shown.start);
         set_seconds(object, "to", run->shown.end);
     }
+    foreign_amend_run(profile, run, object);
     return object;
 }
 
@@ -234,7 +240,9 @@ static json_t *json_of_view(const struct view *view, const struct report_request
                             json_pack("{so so}", "samples",
                                       table_json_amount(view->total.of[WEIGHT_SAMPLES]), "calls",
                                       table_json_amount(view->total.of[WEIGHT_CALLS])));
-    if (view->facts)
+    if (view->is_imported)
+        foreign_amend_totals(view, request, object);
+    else if (view->facts)
         holdings_set_json(view, object);
     json_object_set_new(object, "runs", runs);
     return object;

@@ -5,7 +5,6 @@
 #include "report/backtrace.h"
 
 #include <math.h>
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +12,8 @@ struct row {
     const char *name;
     double flat;
     double cum;
-    double blocks; /* behind FLAT */
+    double blocks;  /* behind FLAT */
+    unsigned kinds; /* likewise, the set of leak kinds */
     struct facts facts;
     size_t counted_in; /* the latest stack added to CUM, from 1, so that recursion counts once */
 };
@@ -41,6 +41,7 @@ static size_t gather(const struct view *view, struct row *rows)
         if (view->facts && weight != 0) {
             leaf->blocks += view_amount(view, i, view_block_weight(view));
             facts_add(&leaf->facts, &view->facts[i]);
+            leaf->kinds |= LEAK_KIND_BIT(view_leak_kind(view, stack->node)) & LEAK_KINDS_ALL;
         }
         for (uint32_t node = stack->node; node != TRIE_ROOT; node = nodes[node].parent) {
             struct row *row = &rows[nodes[node].key];
@@ -71,6 +72,29 @@ static void print_total(const struct view *view, FILE *out)
     fputc('\n', out);
 }
 
+static void describe_blocks(const struct view *view, const struct row *row, struct buffer *text)
+{
+    /* Valgrind may give indirectly lost bytes without their blocks. */
+    if (row->blocks != 0 || !row->kinds) {
+        buffer_printf(text, ": %s", view->base && row->blocks >= 0.5 ? "+" : "");
+        backtrace_describe_blocks(row->blocks, &row->facts, text);
+    }
+    for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++) {
+        if (row->kinds & LEAK_KIND_BIT(kind))
+            buffer_printf(text, "%s %s", text->size ? "," : ":", leak_kind_phrase(kind));
+    }
+}
+
+static json_t *json_of_kinds(unsigned kinds)
+{
+    json_t *names = json_array();
+    for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++) {
+        if (kinds & LEAK_KIND_BIT(kind))
+            json_array_append_new(names, json_string(leak_kind_name(kind)));
+    }
+    return names;
+}
+
 static void print_text(const struct view *view, const struct row *rows, size_t count, FILE *out)
 {
     double total = view_whole(view);
@@ -87,10 +111,8 @@ static void print_text(const struct view *view, const struct row *rows, size_t c
     fprintf(out, "%*s %6s  %*s %6s  function\n", width, "flat", "flat%", width, "cum", "cum%");
     for (const struct row *row = rows; row < rows + count; row++) {
         struct buffer blocks = { 0 };
-        if (view->facts && row->flat != 0) {
-            buffer_printf(&blocks, ": %s", view->base && row->blocks >= 0.5 ? "+" : "");
-            backtrace_describe_blocks(row->blocks, &row->facts, &blocks);
-        }
+        if (view->facts && row->flat != 0)
+            describe_blocks(view, row, &blocks);
         fprintf(out, "%*s %5.1f%%  %*s %5.1f%%  %s%s\n", width, table_amount(flat, view, row->flat),
                 table_percent(row->flat, total), width, table_amount(cum, view, row->cum),
                 table_percent(row->cum, total), row->name, buffer_text(&blocks));
@@ -110,6 +132,8 @@ static void print_json(const struct view *view, const struct row *rows, size_t c
             json_object_set_new(object, "blocks", table_json_amount(rows[i].blocks));
             backtrace_set_facts(&rows[i].facts, object);
         }
+        if (view->has_leak_kinds)
+            json_object_set_new(object, "kinds", json_of_kinds(rows[i].kinds));
         table_json_row(out, i, object);
     }
     table_json_finish(out, count);
