@@ -28,7 +28,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
     -Wpointer-arith -Wimplicit-fallthrough
 LANGUAGE := -std=c11 -D_GNU_SOURCE -pthread -Icontroller -Imi-parser \
     -DBPSAMPLE_VERSION='"$(VERSION)"'
-LIBRARIES := -ldw -lelf -liberty -ljansson -lz -llzma -lm
+LIBRARIES := -ldw -lelf -liberty -ljansson -lexpat -lz -llzma -lm
 
 # OUT holds what depends on SANITIZE. Fixtures and examples do not, and stay in BUILD.
 ifeq ($(SANITIZE),1)

@@ -4,8 +4,8 @@
 # shellcheck disable=SC2034  # the lists are read by the scripts that source this one
 
 BUILD_PACKAGES=(gcc make libc6-dev gdb libdw-dev libelf-dev libiberty-dev libjansson-dev zlib1g-dev
-    liblzma-dev libzydis-dev)
-EXAMPLE_PACKAGES=(pkg-config libxml2-dev libexpat1-dev)
+    liblzma-dev libzydis-dev libexpat1-dev)
+EXAMPLE_PACKAGES=(pkg-config libxml2-dev)
 TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytprof-perl libc6-dbg
     binutils man-db procps util-linux bsdutils clang lld musl-tools dwz xz-utils
     libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev valgrind nginx-light curl
