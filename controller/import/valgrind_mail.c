@@ -106,21 +106,33 @@ static bool splits_word(const char *text, const char *at)
 struct cursor mail_cursor(const struct mail *mail)
 {
     bool is_flush = mail->breaks > 2 && mail->full_lines == mail->breaks;
-    struct cursor cursor = { buffer_text(&mail->text), mail->is_quoted_printable || is_flush };
-    for (const char *at = strchr(cursor.at, '\n'); at && !cursor.cuts_words;
-         at = strchr(at + 1, '\n'))
-        cursor.cuts_words = splits_word(cursor.at, at);
+    const char *text = buffer_text(&mail->text);
+    struct cursor cursor = { text, mail->is_quoted_printable || is_flush, text, 0 };
+    for (const char *line = text, *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
+        cursor.cuts_words = cursor.cuts_words || splits_word(text, end);
+        if ((size_t)(end - line) > cursor.width)
+            cursor.width = (size_t)(end - line);
+    }
     return cursor;
 }
 
-/* Whether a line break between the text in OUT and NEXT stands for a space. */
-static bool was_space(const struct buffer *out, const char *next, bool cuts_words)
+/* Even wrapping at spaces may cut a word that is longer than a line. */
+static bool ends_full_word(const struct cursor *cursor, const char *at)
 {
+    size_t length = 0;
+    while (at - length > cursor->text && !strchr(" \n", *(at - length - 1)))
+        length++;
+    return length == cursor->width;
+}
+
+/* Whether the line break at AT, after the text in OUT, stands for a space. */
+static bool was_space(const struct cursor *cursor, const struct buffer *out, const char *at)
+{
+    const char *next = at + 1;
     char last = out->data[out->size - 1];
-    if (cuts_words)
+    if (cursor->cuts_words || ends_full_word(cursor, at))
         return out->size >= 8 && strcmp(out->data + out->size - 8, "operator") == 0 &&
                isalpha((unsigned char)*next);
-    /* Even wrapping at spaces has to cut a word that is longer than a line. */
     return !strchr(":_/-.(", last) && !strchr(":/.)", *next);
 }
 
@@ -132,7 +144,7 @@ void mail_unwrap(const struct cursor *start, const char *end, struct buffer *out
     for (const char *at = start->at; at < end; at++) {
         bool is_alone = at == start->at || strchr(" \n", at[-1]);
         if (*at == '\n') {
-            wants_space = wants_space || (out->size && was_space(out, at + 1, start->cuts_words));
+            wants_space = wants_space || (out->size && was_space(start, out, at));
         } else if (*at == ' ' || (*at == '>' && open <= 0 && (wants_space || !out->size) &&
                                   (is_alone || at[-1] == '>'))) {
             wants_space = out->size;

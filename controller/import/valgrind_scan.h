@@ -6,8 +6,10 @@
 #include "import/valgrind_log.h"
 
 struct cursor {
-    const char *at;  /* in text that ends with a NUL */
-    bool cuts_words; /* a line may break within a word */
+    const char *at;   /* in text that ends with a NUL */
+    bool cuts_words;  /* a line may break within a word */
+    const char *text; /* its start, and the length of its longest line; for mail_unwrap() */
+    size_t width;
 };
 
 /* White space and quotation marks. */

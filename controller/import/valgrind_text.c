@@ -60,7 +60,6 @@ static bool is_boundary(struct cursor cursor)
     uint64_t address = 0;
     struct loss loss = { 0 };
     return !*cursor.at || scan_marker(&cursor, &pid) || scan_address(&cursor, &address) ||
-           (cursor.at[0] == '\n' && cursor.at[1] == '\n') ||
            (isdigit((unsigned char)*cursor.at) && strchr(" \n", cursor.at[-1]) &&
             scan_heading(&cursor, &loss));
 }
@@ -93,6 +92,9 @@ static const char *find_place(struct reader *reader, struct valgrind_frame *fram
     const char *first = cursor->at;
     const char *line_end = NULL;
     size_t depth = 0;
+    struct cursor next = *cursor;
+    if (scan_words(&next, "???") && !scan_words(&next, "("))
+        return first;
     for (; !is_boundary(*cursor); cursor->at++) {
         char each = *cursor->at;
         if (each == '\n' && !line_end && cursor->at - first > 1)
@@ -101,6 +103,7 @@ static const char *find_place(struct reader *reader, struct valgrind_frame *fram
             open = *cursor;
         if (each != ')' || !depth || --depth || cursor->at - open.at > LONGEST_PLACE)
             continue;
+        open.cuts_words = true; /* as few paths have spaces */
         mail_unwrap(&open, cursor->at + 1, &reader->scratch);
         if (split_place(reader->scratch.data, frame)) {
             cursor->at++;
@@ -136,7 +139,7 @@ static bool take_frame(struct reader *reader, bool is_first, uint64_t address)
 static bool take_command(struct reader *reader)
 {
     struct cursor start = reader->cursor;
-    while (!is_boundary(reader->cursor))
+    while (!is_boundary(reader->cursor) && strncmp(reader->cursor.at, "\n\n", 2) != 0)
         reader->cursor.at++;
     mail_unwrap(&start, reader->cursor.at, &reader->scratch);
     uint32_t command = profile_add_string(reader->log.job->profile, buffer_text(&reader->scratch));

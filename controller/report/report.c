@@ -71,14 +71,15 @@ struct view *report_view(const struct report_request *request, const struct prof
     const struct report *kind = request->kind;
     if (!foreign_check(request, profile, err))
         return NULL;
-    bool by_growth = kind->judges && !foreign_has_leak_kinds(profile);
     /* A fix moves lines, so stacks are matched with the base's by name. A verdict does that itself.
      */
     struct view_style style = {
-        .always_lines = kind->always_lines && (!profile->base || by_growth),
-        .drops_wrappers = kind->charges && !by_growth,
+        .always_lines = kind->always_lines && (!profile->base || kind->judges),
+        .drops_wrappers = kind->charges && !kind->judges,
         .escape = kind->escape,
     };
+    if (kind->judges && foreign_has_leak_kinds(profile)) /* its verdicts are rows of --stacks */
+        style = (struct view_style){ .always_lines = !profile->base, .drops_wrappers = true };
     struct view *view = view_create(profile, &request->selection, &style, err);
     if (!view || !kind->judges || (view->facts && view->level != WEIGHT_COUNT))
         return view;

@@ -16,13 +16,13 @@ enum report_argument {
 
 struct report_request {
     const struct report *kind;
-    size_t rows;   /* 0 for the default */
-    uint64_t step; /* nanoseconds; 0 for a row an interval */
+    bool has_leak_kinds;
+    unsigned leak_kinds; /* the set that the importers were to keep */
+    size_t rows;         /* 0 for the default */
+    uint64_t step;       /* nanoseconds; 0 for a row an interval */
     bool json;
     struct selection selection;
     struct window window;
-    bool has_leak_kinds;
-    unsigned leak_kinds;    /* the set that the importers were to keep */
     struct buffer *remarks; /* gains a line for each thing to tell the user; may be NULL */
 };
 

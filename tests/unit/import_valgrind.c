@@ -4,6 +4,7 @@
 #include "import/valgrind_name.h"
 #include "report/report.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -63,8 +64,13 @@ struct outcome {
     bool found_nothing;
 };
 
-static char *fold(const struct profile *profile)
+/* The bytes go as samples, since a view of live weights takes long to compile its wrappers. */
+static char *fold(struct profile *profile)
 {
+    profile->runs->weights = WEIGHT_BIT(WEIGHT_SAMPLES);
+    for (struct stack *at = profile->stacks; at && at < profile->stacks + profile->stack_count;
+         at++)
+        at->total.of[WEIGHT_SAMPLES] = at->total.of[WEIGHT_LIVE_BYTES];
     struct error err;
     struct report_request request = { .kind = report_find("folded") };
     struct view *view = report_view(&request, profile, &err);
@@ -112,6 +118,7 @@ struct example {
 
 static void check(const struct import_format *format, const struct example *example)
 {
+    assert(example->text);
     struct outcome got = import(format, example->text, strlen(example->text));
     bool is_right = got.folded && example->folded ? strcmp(got.folded, example->folded) == 0
                                                   : got.folded == example->folded;
@@ -152,6 +159,9 @@ static void test_text(void **state)
           FOLDED "[possibly lost];f 9\n", "forked processes" },
         { SMALL("==00:00:00:01.250 5==", "8", "1 of 1", "f"), "[possibly lost];f 8\n", "" },
         { SMALL("2026-01-02T03:04:05Z ==5==", "8", "1 of 1", "f"), "[possibly lost];f 8\n", "" },
+        { "==5== 8 bytes in 1\nblocks are possibly\nlost in loss record\n1 of 1\n==5== at 0x10:\n"
+          "a_name_that_is_longe\nr<unsigned\n\nint>() (a.c:1)\n",
+          "[possibly lost];a_name_that_is_longer<unsigned int> 8\n", "" },
         { SMALL("", "8", "1 of 1", "f"), "[possibly lost];f 8\n", "" },
         { SMALL("==5==\xc2\xa0", "8", "1 of 1", "caf\xe9\033[2J"),
           "[possibly lost];caf\xc3\xa9?[2J 8\n", "" },
