@@ -333,6 +333,7 @@ static bool read_text(struct import_job *job, struct error *err)
 {
     struct reader reader = { .log = { .job = job }, .err = err };
     bool ok = load(&reader, job->source) && parse(&reader);
+    mail_clear(&reader.mail);
     if (ok && !reader.is_memcheck)
         ok = error_set(err, "%.500s has lines like Valgrind's, but no part of a Memcheck log",
                        source_name(job->source));
@@ -341,7 +342,6 @@ static bool read_text(struct import_job *job, struct error *err)
         valgrind_log_finish(&reader.log, import_valgrind_text.name);
     }
     valgrind_log_clear(&reader.log);
-    mail_clear(&reader.mail);
     map_clear(&reader.places);
     buffer_clear(&reader.scratch);
     return ok;
