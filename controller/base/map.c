@@ -1,7 +1,9 @@
 #include "base/map.h"
 
 #include "base/alloc.h"
+#include "base/huge.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,18 +14,26 @@ uint64_t map_hash_word(uint64_t word)
     return word ^ (word >> 32);
 }
 
+static uint64_t word_at(const unsigned char *at)
+{
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
 uint64_t map_hash_bytes(const void *bytes, size_t size)
 {
     const unsigned char *at = bytes;
     uint64_t hash = map_hash_word(size);
     uint64_t word = 0;
-    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        hash = map_hash_word(hash ^ word);
-    }
-    word = 0;
-    if (size)
-        memcpy(&word, at, size);
+    size_t rest = size % sizeof word;
+    for (size_t i = 0; i < size - rest; i += sizeof word)
+        hash = map_hash_word(hash ^ word_at(at + i));
+    /* A load that overlaps the last whole word is much faster than a copy of a few bytes. */
+    if (size > sizeof word)
+        word = word_at(at + size - sizeof word) >> 8 >> 8 * (sizeof word - 1 - rest);
+    for (size_t i = 0; size < sizeof word && i < size; i++)
+        word |= (uint64_t)at[i] << 8 * i;
     return map_hash_word(hash ^ word);
 }
 
@@ -44,6 +54,7 @@ static void grow(struct map *map)
     struct map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : 16;
     map->entries = alloc_zeroed(map->capacity + 1, sizeof *map->entries);
+    huge_advise(map->entries, (map->capacity + 1) * sizeof *map->entries);
     struct map_entry entry;
     for (size_t cursor = 0; map_next(&old, &cursor, &entry);)
         *locate(map, entry.key) = entry;
@@ -59,6 +70,12 @@ bool map_get(const struct map *map, uint64_t key, uint64_t *value)
     if (found && value)
         *value = entry->value;
     return found;
+}
+
+void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->count)
+        __builtin_prefetch(&map->entries[map_hash_word(key) & (map->capacity - 1)]);
 }
 
 void map_put(struct map *map, uint64_t key, uint64_t value)

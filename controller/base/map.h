@@ -24,6 +24,9 @@ bool map_remove(struct map *map, uint64_t key, uint64_t *value);
 
 void map_put(struct map *map, uint64_t key, uint64_t value);
 
+/* Say that KEY will be looked for soon. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* Visit the entries in no order, starting with *CURSOR at 0. The map must not change meanwhile. */
 bool map_next(const struct map *map, size_t *cursor, struct map_entry *entry);
 

@@ -5,12 +5,12 @@
 #include "base/alloc.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define PAGE 32 /* nodes */
+#define OUTPUT_SIZE 131072
 
 /* The length of the white space at TEXT. Viewers take Unicode's spaces for spaces too. */
 static size_t space_at(const char *text)
@@ -71,10 +71,9 @@ enum {
 struct folder {
     const struct view *view;
     uint8_t *traits;
-    uint32_t *first_stack; /* of each page of nodes that has one */
-    uint64_t *edges;       /* a parent above each of its other children, sorted */
-    size_t edge_count;
-    struct map first_edge;  /* by parent */
+    uint32_t *first_stack;  /* of each page of nodes that has one */
+    uint64_t *edges;        /* a parent above each of its other children, by the parent's page */
+    uint32_t *first_edge;   /* of each page, and of the one after the last */
     struct branch *pending; /* the next to print is last */
     size_t pending_count;
     size_t pending_capacity;
@@ -88,10 +87,19 @@ static double count_of(const struct view *view, size_t stack)
 
 static void add_count(struct buffer *text, double count)
 {
-    char digits[64];
-    int size = count >= 0x1p64 ? snprintf(digits, sizeof digits, " %.0f", count)
-                               : snprintf(digits, sizeof digits, " %" PRIu64, (uint64_t)count);
-    buffer_add(text, digits, (size_t)size);
+    if (count >= 0x1p64) {
+        buffer_printf(text, " %.0f", count);
+        return;
+    }
+    char digits[24];
+    char *start = digits + sizeof digits;
+    uint64_t rest = (uint64_t)count;
+    do {
+        *--start = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest);
+    *--start = ' ';
+    buffer_add(text, start, (size_t)(digits + sizeof digits - start));
 }
 
 static void add_ending(struct buffer *text, const struct branch *branch)
@@ -146,6 +154,11 @@ static void push_node(struct folder *folder, uint32_t node, size_t prefix)
     struct branch branch = { .label = view_label(view, node), .prefix = prefix, .node = node };
     if (folder->traits[node] & (HAS_NEXT_CHILD | HAS_OTHER_CHILDREN))
         push(folder, branch);
+    /* What its chain ends in is wanted soon. */
+    const struct view_stack *near = &view->stacks[folder->first_stack[node / PAGE]];
+    for (size_t i = 0; i < 3 && near + i < view->stacks + view->stack_count; i++)
+        __builtin_prefetch(near + i);
+    __builtin_prefetch(folder->edges + folder->first_edge[node / PAGE]);
     if (folder->traits[node] & HAS_LINE) {
         size_t stack = folder->first_stack[node / PAGE];
         while (view->stacks[stack].node != node)
@@ -157,42 +170,73 @@ static void push_node(struct folder *folder, uint32_t node, size_t prefix)
     }
 }
 
+/* Most nodes have one child and no line. Such a chain goes straight into the text; returns its end.
+ */
+static uint32_t add_chain(const struct folder *folder, uint32_t node, struct buffer *text)
+{
+    const struct view *view = folder->view;
+    while ((folder->traits[node] & ~HAS_LINE) == HAS_NEXT_CHILD &&
+           !(folder->traits[node + 1] & HAS_LINE)) {
+        uint32_t label = view->trie.nodes[++node].key;
+        /* The label's NUL makes room for the joint. */
+        buffer_add(text, interner_get(&view->labels, label),
+                   interner_size(&view->labels, label) + 1);
+        text->data[text->size - 1] = ';';
+    }
+    return node;
+}
+
+/* Siblings lie far apart in memory, so their parts are all asked for before any is used. */
+static void prefetch_node(const struct folder *folder, uint32_t node)
+{
+    const struct view *view = folder->view;
+    __builtin_prefetch(&folder->traits[node]);
+    for (size_t at = node; at < (size_t)node + 24 && at <= view->trie.last; at += 8)
+        __builtin_prefetch(&view->trie.nodes[at]);
+    __builtin_prefetch(&folder->first_edge[node / PAGE]);
+    __builtin_prefetch(&folder->first_stack[node / PAGE]);
+}
+
 static void push_children(struct folder *folder, uint32_t parent, size_t prefix)
 {
     size_t first = folder->pending_count;
     if (folder->traits[parent] & HAS_NEXT_CHILD)
         push_node(folder, parent + 1, prefix);
-    uint64_t at = 0;
-    if (folder->traits[parent] & HAS_OTHER_CHILDREN && map_get(&folder->first_edge, parent, &at)) {
-        for (; at < folder->edge_count && folder->edges[at] >> 32 == parent; at++)
-            push_node(folder, (uint32_t)folder->edges[at], prefix);
+    if (folder->traits[parent] & HAS_OTHER_CHILDREN) {
+        const uint64_t *start = folder->edges + folder->first_edge[parent / PAGE];
+        const uint64_t *end = folder->edges + folder->first_edge[parent / PAGE + 1];
+        for (const uint64_t *edge = start; edge < end; edge++) {
+            if (*edge >> 32 == parent)
+                prefetch_node(folder, (uint32_t)*edge);
+        }
+        for (const uint64_t *edge = start; edge < end; edge++) {
+            if (*edge >> 32 == parent)
+                push_node(folder, (uint32_t)*edge, prefix);
+        }
     }
     if (folder->pending_count - first > 1)
         qsort(folder->pending + first, folder->pending_count - first, sizeof *folder->pending,
               compare_branches);
 }
 
-static int compare_edges(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
+/* A counting sort: FIRST_EDGE holds sizes, then ends, and at last starts. */
 static void find_children(struct folder *folder)
 {
     const struct trie *trie = &folder->view->trie;
-    folder->edges = alloc_zeroed(trie->children.count, sizeof *folder->edges);
+    size_t pages = trie_size(trie) / PAGE + 2;
+    folder->first_edge = alloc_zeroed(pages, sizeof *folder->first_edge);
     for (uint32_t node = 1; node < trie_size(trie); node++) {
         uint32_t parent = trie->nodes[node].parent;
         folder->traits[parent] |= node == parent + 1 ? HAS_NEXT_CHILD : HAS_OTHER_CHILDREN;
-        if (node != parent + 1)
-            folder->edges[folder->edge_count++] = (uint64_t)parent << 32 | node;
+        folder->first_edge[parent / PAGE] += node != parent + 1;
     }
-    qsort(folder->edges, folder->edge_count, sizeof *folder->edges, compare_edges);
-    for (size_t at = 0; at < folder->edge_count; at++) {
-        if (!at || folder->edges[at] >> 32 != folder->edges[at - 1] >> 32)
-            map_put(&folder->first_edge, folder->edges[at] >> 32, at);
+    for (size_t page = 1; page < pages; page++)
+        folder->first_edge[page] += folder->first_edge[page - 1];
+    folder->edges = alloc_zeroed(folder->first_edge[pages - 1], sizeof *folder->edges);
+    for (uint32_t node = trie->last; node != TRIE_ROOT; node--) {
+        uint32_t parent = trie->nodes[node].parent;
+        if (node != parent + 1)
+            folder->edges[--folder->first_edge[parent / PAGE]] = (uint64_t)parent << 32 | node;
     }
 }
 
@@ -225,21 +269,32 @@ void report_folded(const struct view *view, const struct report_request *request
     find_children(&folder);
     find_lines(&folder);
     struct buffer line = { 0 };
+    struct buffer lines = { 0 }; /* stdio would make a system call for each few */
     push_children(&folder, TRIE_ROOT, 0);
     while (folder.pending_count) {
         struct branch branch = folder.pending[--folder.pending_count];
         line.size = branch.prefix;
         buffer_add(&line, branch.label, strlen(branch.label));
         add_ending(&line, &branch);
-        if (!branch.is_line)
-            push_children(&folder, branch.node, line.size);
-        else if (fwrite(line.data, 1, line.size, out) < line.size)
-            break;
+        if (!branch.is_line) {
+            uint32_t end = add_chain(&folder, branch.node, &line);
+            push_children(&folder, end, line.size);
+            continue;
+        }
+        buffer_add(&lines, line.data, line.size);
+        if (lines.size >= OUTPUT_SIZE) {
+            bool has_failed = fwrite(lines.data, 1, lines.size, out) < lines.size;
+            buffer_reset(&lines);
+            if (has_failed)
+                break;
+        }
     }
+    (void)fwrite(buffer_text(&lines), 1, lines.size, out);
+    buffer_clear(&lines);
     buffer_clear(&line);
     free(folder.traits);
     free(folder.first_stack);
     free(folder.edges);
-    map_clear(&folder.first_edge);
+    free(folder.first_edge);
     free(folder.pending);
 }
