@@ -3,7 +3,6 @@
 #include "cli/dump_namer.h"
 #include "import/import.h"
 #include "profile/imported.h"
-#include "profile/leak_kind.h"
 #include "recording/reader.h"
 
 #include <errno.h>
@@ -71,11 +70,10 @@ static bool read_descriptor(struct import_job *job, struct intake *intake, int f
 bool input_read(const struct options *options, const char *path, struct profile *profile,
                 struct intake *intake, struct error *err)
 {
-    (void)options;
     struct import_job job = {
         .profile = profile,
         .warnings = &intake->warnings,
-        .leak_kinds = LEAK_KINDS_ALL,
+        .leak_kinds = options->report.leak_kinds,
     };
     if (strcmp(path, "-") == 0) {
         if (isatty(STDIN_FILENO))
@@ -115,17 +113,17 @@ static bool check_pair(const struct profile *profile, const struct run *one,
                             profile_string(profile, other->source) };
     enum weight units[] = { unit_of(one, selection), unit_of(other, selection) };
     bool is_bare = units[0] == WEIGHT_SAMPLES || units[1] == WEIGHT_SAMPLES;
+    if (!is_bare && selection->has_weight && selection->weight == WEIGHT_SAMPLES &&
+        one->format != other->format)
+        return error_set(err,
+                         "the inputs' units differ: a sample of %.400s is not one of %.400s; "
+                         "choose another --weight",
+                         names[0], names[1]);
     if (units[0] != units[1])
         return error_set(err, "the inputs' units differ: %.400s has %s, and %.400s has %s%s",
                          names[0], name_unit(units[0]), names[1], name_unit(units[1]),
                          is_bare ? "; if the counts mean the same, convert with --folded first"
                                  : "");
-    if (selection->has_weight && selection->weight == WEIGHT_SAMPLES &&
-        one->format != other->format)
-        return error_set(err,
-                         "the inputs' units differ: a sample of %.400s is not one of %.400s; use "
-                         "--weight %s",
-                         names[0], names[1], weight_name(units[0]));
     return true;
 }
 

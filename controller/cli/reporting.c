@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "profile/baseline.h"
 #include "recording/reader.h"
+#include "report/foreign.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -104,6 +105,8 @@ static bool print_report(const struct report_request *request, const struct prof
     struct report_request heard = *request;
     heard.remarks = &remarks;
     request->kind->print(view, &heard, stdout);
+    if (view->is_imported && request->kind->shows_frames)
+        foreign_explain(view, &heard);
     bool ok = reporting_finish_output(err);
     if (ok) {
         say_lines("warning: ", warnings);
@@ -112,7 +115,7 @@ static bool print_report(const struct report_request *request, const struct prof
             warn_of_gaps(profile->base);
         say_lines("", &remarks);
         /* A verdict explains itself, unless there was nothing to judge. */
-        if (request->kind->shows_frames &&
+        if (request->kind->shows_frames && !view->is_imported &&
             (!request->kind->judges || view->total.of[WEIGHT_SAMPLES] == 0))
             explain_emptiness(view, &request->selection);
     }

@@ -46,9 +46,9 @@ static const char *name_by_zeros(const char *head, size_t size)
         zeros[0] += !unit[0];
         zeros[1] += !unit[1];
     }
-    if (zeros[1] > units / 4 && zeros[1] > 4 * zeros[0])
+    if (zeros[1] > units / 4 && zeros[1] > 2 * zeros[0])
         return "UTF-16LE";
-    return zeros[0] > units / 4 && zeros[0] > 4 * zeros[1] ? "UTF-16BE" : NULL;
+    return zeros[0] > units / 4 && zeros[0] > 2 * zeros[1] ? "UTF-16BE" : NULL;
 }
 
 bool recoder_create(struct recoder **recoder, const char *head, size_t size, struct error *err)

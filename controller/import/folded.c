@@ -1,12 +1,14 @@
 /* Folded stacks: lines of "root;...;leaf COUNT". */
-#include "import/format.h"
+#include "import/folded.h"
 
-#include "base/alloc.h"
+#include "base/text.h"
 #include "import/fields.h"
+#include "import/format.h"
+#include "import/stack_batch.h"
 #include "profile/imported.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,12 +23,11 @@ struct folded_line {
 struct folded_reader {
     struct import_job *job;
     struct run *run;
-    uint32_t thread;
-    uint32_t *frames; /* by the string of the name: one more than the frame, or 0 */
-    size_t frame_capacity;
+    struct stack_batch *batch;
     uint64_t line_count;
     uint64_t paired_count; /* lines whose stack ends in a number too */
     uint64_t first_paired;
+    uint64_t tiny_count; /* lines whose count would round to 0 */
     bool is_cut;
 };
 
@@ -63,6 +64,16 @@ static bool is_decimal(struct span word)
     return at == word.size;
 }
 
+/* Whether STACK ends in a blank and a number. */
+static bool ends_in_count(struct span stack)
+{
+    size_t at = stack.size;
+    while (at && (isdigit((unsigned char)stack.at[at - 1]) || strchr(".eE+-", stack.at[at - 1])))
+        at--;
+    return at && field_is_blank(stack.at[at - 1]) &&
+           is_decimal((struct span){ stack.at + at, stack.size - at });
+}
+
 static bool is_comment(struct span line)
 {
     if (line.at[0] != '#')
@@ -70,6 +81,32 @@ static bool is_comment(struct span line)
     bool has_frames = memchr(line.at, ';', line.size) != NULL;
     return line.size == 1 || field_is_blank(line.at[1]) || !has_frames ||
            !is_decimal(split_line(line).count);
+}
+
+/* Prose and code have a blank after a ';', or nothing. */
+static bool has_frames(struct span stack)
+{
+    const char *joint = memchr(stack.at, ';', stack.size);
+    return joint && joint + 1 < stack.at + stack.size && !field_is_blank(joint[1]);
+}
+
+bool folded_is_certain(struct span head)
+{
+    bool is_whole = head.size < SOURCE_HEAD_SIZE;
+    size_t deep = 0;
+    size_t others = 0;
+    while (head.size) {
+        struct span line = field_trim(field_take_line(&head));
+        if (!line.size || is_comment(line) || (!head.size && !is_whole))
+            continue;
+        struct folded_line parts = split_line(line);
+        if (!parts.stack.size || !is_decimal(parts.count))
+            return false;
+        deep += has_frames(parts.stack);
+        others += memmem(line.at, line.size, " at 0x", strlen(" at 0x")) != NULL;
+    }
+    /* A Valgrind log that was run into one line may happen to end in a number. */
+    return deep > others;
 }
 
 /* A file with a bad line is still taken, so that the error can name the line. Prose is not. */
@@ -86,30 +123,14 @@ static bool recognise(struct span head)
             break;
         struct folded_line parts = split_line(line);
         bool has_count = parts.stack.size && is_decimal(parts.count);
-        const char *joint = memchr(line.at, ';', line.size);
-        bool has_frames =
-            joint && joint + 1 < parts.stack.at + parts.stack.size && !field_is_blank(joint[1]);
-        if (has_frames && (has_count || (!judged && !head.size && !is_whole)))
+        bool is_deep = has_frames(parts.stack);
+        if (is_deep && (has_count || (!judged && !head.size && !is_whole)))
             return true;
         bool is_plain = !memchr(parts.stack.at, ' ', parts.stack.size) && line.at[0] != '<';
         judged++;
-        good += has_count || (has_frames && is_plain);
+        good += has_count || (is_deep && is_plain);
     }
     return good && 2 * good >= judged;
-}
-
-static uint32_t frame_named(struct folded_reader *reader, struct span name)
-{
-    struct profile *profile = reader->job->profile;
-    if (!name.size)
-        name = (struct span){ IMPORT_NO_NAME, sizeof IMPORT_NO_NAME - 1 };
-    uint32_t string = interner_add(&profile->strings, name.at, name.size);
-    if (string >= reader->frame_capacity)
-        reader->frames = alloc_grow(reader->frames, &reader->frame_capacity, (size_t)string + 1,
-                                    sizeof *reader->frames);
-    if (!reader->frames[string])
-        reader->frames[string] = profile_add_frame(profile, &(struct frame){ .name = string }) + 1;
-    return reader->frames[string] - 1;
 }
 
 /* The name that starts at AT. Some tools leave the ';' in Rust's array types, such as "[T; 4]". */
@@ -129,27 +150,16 @@ static struct span name_at(const char *at, const char *end)
     return (struct span){ at, (size_t)((joint ? joint : end) - at) };
 }
 
-static bool add_stack(struct folded_reader *reader, struct span stack, double count,
-                      struct error *err)
+static bool add_stack(struct stack_batch *batch, struct span stack, double count, struct error *err)
 {
-    struct profile *profile = reader->job->profile;
-    uint32_t node = TRIE_ROOT;
     const char *end = stack.at + stack.size;
-    size_t depth = 0;
     for (const char *at = stack.at; at < end;) {
         struct span name = name_at(at, end);
-        if (++depth > IMPORT_MAX_DEPTH)
-            return error_set(err, "a stack is over the limit of 65,536 frames");
-        if (name.size > IMPORT_MAX_NAME)
-            return error_set(err, "a name is over the limit of 64 KiB");
-        node = trie_child(&profile->trie, node, frame_named(reader, field_trim(name)));
+        if (!stack_batch_add_frame(batch, field_trim(name), err))
+            return false;
         at += name.size + 1;
     }
-    if (trie_size(&profile->trie) > IMPORT_MAX_NODES)
-        return error_set(err, "the stacks are over the limit of 2^28 frames in all");
-    imported_add_stack(profile, reader->run, node, reader->thread,
-                       &(struct weights){ .of[WEIGHT_SAMPLES] = count });
-    return true;
+    return stack_batch_end_stack(batch, count, err);
 }
 
 /* The count is followed by a blank or a NUL. */
@@ -186,16 +196,16 @@ static bool read_line(struct folded_reader *reader, struct span line, struct err
     }
     if (!ok)
         return false;
-    struct folded_line inner = split_line(parts.stack);
-    if (inner.stack.size && is_decimal(inner.count) && !reader->paired_count++)
+    if (ends_in_count(parts.stack) && !reader->paired_count++)
         reader->first_paired = source_line_number(source);
     reader->line_count++;
+    reader->tiny_count += count > 0 && count < 0.5;
     if (!source_line_was_ended(source))
         buffer_printf(reader->job->warnings,
                       "%s has no newline at its end; if it was cut off, its last count may be too "
                       "low\n",
                       source_name(source));
-    return add_stack(reader, parts.stack, count, err);
+    return add_stack(reader->batch, parts.stack, count, err);
 }
 
 /* A name may end in a number, as "worker 1" does. If every one does, that is a second column. */
@@ -214,10 +224,16 @@ static bool conclude(struct folded_reader *reader, struct error *err)
                       "%s: line %" PRIu64 " ends in two numbers; on such lines (%" PRIu64
                       " in all) the first is read as part of the name\n",
                       source_name(source), reader->first_paired, reader->paired_count);
+    if (reader->tiny_count)
+        buffer_printf(warnings,
+                      "%s has counts below 0.5 (%" PRIu64
+                      " in all); they are summed, but reports round to whole numbers\n",
+                      source_name(source), reader->tiny_count);
+    uint64_t whole = source_line_number(source) - reader->is_cut;
     reader->run->complete = !reader->is_cut && !source_was_cut(source);
     if (!reader->run->complete)
-        buffer_printf(warnings, "%s was cut off; this covers its first %" PRIu64 " lines\n",
-                      source_name(source), source_line_number(source) - reader->is_cut);
+        buffer_printf(warnings, "%s was cut off; this covers its first %" PRIu64 " line%s\n",
+                      source_name(source), whole, text_plural(whole));
     return true;
 }
 
@@ -227,8 +243,8 @@ static bool read_folded(struct import_job *job, struct error *err)
         .job = job,
         .run = imported_add_run(job->profile, import_folded.name, source_name(job->source),
                                 WEIGHT_BIT(WEIGHT_SAMPLES)),
-        .thread = profile_add_thread(job->profile, &(struct thread){ 0 }),
     };
+    reader.batch = stack_batch_create(job->profile, reader.run);
     struct span line;
     enum source_result result;
     while ((result = source_line(job->source, &line, err)) == SOURCE_DATA) {
@@ -237,7 +253,7 @@ static bool read_folded(struct import_job *job, struct error *err)
             break;
         }
     }
-    free(reader.frames);
+    stack_batch_destroy(reader.batch);
     return result == SOURCE_END && conclude(&reader, err);
 }
 

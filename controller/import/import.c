@@ -1,12 +1,15 @@
 #include "import/import.h"
 
 #include "base/alloc.h"
+#include "import/folded.h"
 
 #include <string.h>
 
 /* The first that recognises an input reads it. */
 static const struct import_format *const formats[] = {
+    &import_valgrind_xml,
     &import_jemalloc,
+    &import_valgrind_text,
     &import_folded,
 };
 
@@ -65,6 +68,8 @@ static bool refuse(const struct source *source, struct error *err)
 
 static const struct import_format *find_format(struct span head)
 {
+    if (folded_is_certain(head))
+        return &import_folded;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (formats[i]->recognise(head))
             return formats[i];
@@ -76,5 +81,8 @@ bool import_read(struct import_job *job, const struct import_format *native, str
 {
     struct span head = source_head(job->source);
     const struct import_format *format = native->recognise(head) ? native : find_format(head);
+    /* Folded stacks have no mark of their own, so other text can look like them. */
+    if (format == &import_folded && name_stranger(head))
+        format = NULL;
     return format ? format->read(job, err) : refuse(job->source, err);
 }

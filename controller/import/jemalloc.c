@@ -142,11 +142,12 @@ static bool read_lines(struct dump *dump, struct source *source, struct error *e
     enum source_result result;
     while ((result = source_line(source, &line, err)) == SOURCE_DATA) {
         line = field_trim(line);
-        if (!line.size || read_line(dump, line, err))
-            continue;
-        if (source_line_was_ended(source))
+        bool ok = !line.size || read_line(dump, line, err);
+        if (!ok && source_line_was_ended(source))
             return field_blame_line(source, err);
-        dump->is_cut = true;
+        /* The end of a path may be missing, unless it is such as "[stack]". */
+        bool is_open = !source_line_was_ended(source) && line.size && line.at[line.size - 1] != ']';
+        dump->is_cut = !ok || is_open;
     }
     return result == SOURCE_END;
 }
