@@ -42,7 +42,6 @@ static const char *name_slow_path(struct module *module, uint64_t address, const
         const char *name;
     } entries[] = {
         { "malloc", "malloc" },
-        { "rallocx", "rallocx" },
         { "realloc", "realloc" },
         { "_Znwm", "operator new" },
         { "_ZnwmRKSt9nothrow_t", "operator new" },

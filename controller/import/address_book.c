@@ -70,10 +70,10 @@ bool address_book_add_mapping(struct address_book *book, struct span line)
     region.path = interner_add(&book->paths, line.at, line.size - (region.is_deleted ? suffix : 0));
     book->regions =
         alloc_grow(book->regions, &book->region_capacity, book->region_count + 1, sizeof region);
-    const struct region *before =
-        book->region_count ? &book->regions[book->region_count - 1] : NULL;
-    bool continues = before && before->path == region.path && region.offset;
-    region.base = continues ? before->base : region.start - region.offset;
+    region.base = region.start - region.offset;
+    if (region.offset && book->region_count &&
+        book->regions[book->region_count - 1].path == region.path)
+        region.base = book->regions[book->region_count - 1].base;
     book->regions[book->region_count++] = region;
     return true;
 }

@@ -30,6 +30,8 @@ static const char *entry_of(const char *name)
     }
     if (strcmp(name, "malloc_default") == 0)
         return "malloc";
+    if (strcmp(name, "do_rallocx") == 0)
+        return "realloc";
     if (starts_with(name, "fallback_impl<") || starts_with(name, "fallbackNewImpl<"))
         return "operator new";
     return NULL;
@@ -37,9 +39,10 @@ static const char *entry_of(const char *name)
 
 static bool is_inner_name(const char *name)
 {
-    static const char *const starts[] = { "prof_backtrace", "prof_tctx_create",  "prof_alloc_prep",
-                                          "imalloc",        "irallocx",          "ixallocx",
-                                          "do_rallocx",     "_Unwind_Backtrace", "unw_backtrace" };
+    static const char *const starts[] = { "prof_backtrace",    "prof_tctx_create",
+                                          "prof_alloc_prep",   "imalloc",
+                                          "irallocx",          "ixallocx",
+                                          "_Unwind_Backtrace", "unw_backtrace" };
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (starts_with(name, starts[i]))
             return true;

@@ -1,5 +1,4 @@
-    cmp -s <("$BPSAMPLE" -i "$input" --folded) <(sort "$input") ||
-        die# shellcheck shell=bash
+# shellcheck shell=bash
 # Reading folded stacks and writing them again, beside sort(1) on the same file.
 # shellcheck disable=SC2154  # variables of lib.bash
 
@@ -47,7 +46,8 @@ import_row() {
         import_measure "$1.ours" "$BPSAMPLE" -i "$input" --folded
         import_measure "$1.sort" sort --parallel=1 -S 1G "$input"
     done
-    cmp -s "$WORK/$1".{ours,sort}.out || die "the output is not the sorted input"
+    cmp -s <("$BPSAMPLE" -i "$input" --folded) <(sort "$input") ||
+        die "the output is not the sorted input"
     # shellcheck disable=SC2059  # the format is ours
     printf "$IMPORT_COLUMNS" "$2" $(($(stat -c %s "$input") >> 20)) \
         "$(spread "$1.ours.cpu" 2)" "$(calc "int($(median "$1.ours.peak"))")" \
