@@ -5,12 +5,14 @@
 #include "profile/imported.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#define KNOWN_NAMES 65536
+#define KNOWN_BITS 16
 
 /* Saves looking up the string and then the frame. */
 struct known_name {
-    uint32_t string; /* 0 if the place is free */
+    size_t start;  /* in the bytes of the profile's strings */
+    uint32_t size; /* 0 if the place is free */
     uint32_t frame;
 };
 
@@ -24,7 +26,7 @@ struct stack_batch {
     size_t used;  /* frames of the stacks that wait */
     size_t depth; /* and of the open one, after them */
     uint32_t frames[2 * IMPORT_MAX_DEPTH];
-    struct known_name known[KNOWN_NAMES]; /* by hash; a newer name displaces an older one */
+    struct known_name known[1 << KNOWN_BITS]; /* by hash; a newer name displaces an older one */
 };
 
 struct stack_batch *stack_batch_create(struct profile *profile, struct run *run)
@@ -56,6 +58,21 @@ void stack_batch_destroy(struct stack_batch *batch)
     free(batch);
 }
 
+/* Weaker and quicker than map_hash_bytes(), since here a collision costs only a little time. */
+static size_t place_of(struct span name)
+{
+    uint64_t word = 0;
+    uint64_t hash = name.size;
+    if (name.size < sizeof word)
+        return map_hash_bytes(name.at, name.size) >> (64 - KNOWN_BITS);
+    for (size_t at = 0; at + sizeof word < name.size; at += sizeof word) {
+        memcpy(&word, name.at + at, sizeof word);
+        hash = (hash << 23 | hash >> 41) + word;
+    }
+    memcpy(&word, name.at + name.size - sizeof word, sizeof word);
+    return map_hash_word(hash * 31 + word) >> (64 - KNOWN_BITS);
+}
+
 bool stack_batch_add_frame(struct stack_batch *batch, struct span name, struct error *err)
 {
     if (batch->depth == IMPORT_MAX_DEPTH)
@@ -65,10 +82,14 @@ bool stack_batch_add_frame(struct stack_batch *batch, struct span name, struct e
     if (!name.size)
         name = (struct span){ IMPORT_NO_NAME, sizeof IMPORT_NO_NAME - 1 };
     struct profile *profile = batch->profile;
-    struct known_name *known = &batch->known[map_hash_bytes(name.at, name.size) % KNOWN_NAMES];
-    if (!known->string || !interner_equals(&profile->strings, known->string, name.at, name.size)) {
-        known->string = interner_add(&profile->strings, name.at, name.size);
-        known->frame = profile_add_frame(profile, &(struct frame){ .name = known->string });
+    struct known_name *known = &batch->known[place_of(name)];
+    const struct buffer *bytes = &profile->strings.bytes;
+    if (known->size != name.size || memcmp(bytes->data + known->start, name.at, name.size) != 0) {
+        uint32_t string = interner_add(&profile->strings, name.at, name.size);
+        *known =
+            (struct known_name){ (size_t)(profile_string(profile, string) - bytes->data),
+                                 (uint32_t)name.size,
+                                 profile_add_frame(profile, &(struct frame){ .name = string }) };
     }
     batch->frames[batch->used + batch->depth++] = known->frame;
     return true;

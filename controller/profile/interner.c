@@ -20,18 +20,14 @@ size_t interner_size(const struct interner *interner, uint32_t id)
     return interner->ends[id] - start_of(interner, id) - 1;
 }
 
-bool interner_equals(const struct interner *interner, uint32_t id, const void *bytes, size_t size)
-{
-    return interner_size(interner, id) == size &&
-           memcmp(interner_get(interner, id), bytes, size) == 0;
-}
-
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
 {
     uint64_t key = map_hash_bytes(bytes, size);
     for (uint64_t found = 0; map_get(&interner->ids, key, &found); key++) {
-        if (interner_equals(interner, (uint32_t)found, bytes, size))
-            return (uint32_t)found;
+        uint32_t id = (uint32_t)found;
+        if (interner_size(interner, id) == size &&
+            memcmp(interner_get(interner, id), bytes, size) == 0)
+            return id;
     }
     buffer_add(&interner->bytes, bytes, size);
     buffer_add(&interner->bytes, "", 1);

@@ -19,7 +19,6 @@ uint32_t interner_add_text(struct interner *interner, const char *text);
 /* The item and a NUL, with no alignment; valid until the next addition. */
 const char *interner_get(const struct interner *interner, uint32_t id);
 size_t interner_size(const struct interner *interner, uint32_t id);
-bool interner_equals(const struct interner *interner, uint32_t id, const void *bytes, size_t size);
 
 void interner_clear(struct interner *interner);
 

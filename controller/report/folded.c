@@ -3,6 +3,7 @@
 #include "report/report.h"
 
 #include "base/alloc.h"
+#include "base/huge.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -67,9 +68,15 @@ enum {
     HAS_OTHER_CHILDREN = 4,
 };
 
+struct label {
+    const char *text;
+    size_t size;
+};
+
 /* Most nodes directly follow their parent and have no line, and take one byte here. */
 struct folder {
     const struct view *view;
+    struct label *labels;
     uint8_t *traits;
     uint32_t *first_stack;  /* of each page of nodes that has one */
     uint64_t *edges;        /* a parent above each of its other children, by the parent's page */
@@ -151,7 +158,9 @@ static void push(struct folder *folder, struct branch branch)
 static void push_node(struct folder *folder, uint32_t node, size_t prefix)
 {
     const struct view *view = folder->view;
-    struct branch branch = { .label = view_label(view, node), .prefix = prefix, .node = node };
+    struct branch branch = { .label = folder->labels[view->trie.nodes[node].key].text,
+                             .prefix = prefix,
+                             .node = node };
     if (folder->traits[node] & (HAS_NEXT_CHILD | HAS_OTHER_CHILDREN))
         push(folder, branch);
     /* What its chain ends in is wanted soon. */
@@ -177,11 +186,13 @@ static uint32_t add_chain(const struct folder *folder, uint32_t node, struct buf
     const struct view *view = folder->view;
     while ((folder->traits[node] & ~HAS_LINE) == HAS_NEXT_CHILD &&
            !(folder->traits[node + 1] & HAS_LINE)) {
-        uint32_t label = view->trie.nodes[++node].key;
-        /* The label's NUL makes room for the joint. */
-        buffer_add(text, interner_get(&view->labels, label),
-                   interner_size(&view->labels, label) + 1);
-        text->data[text->size - 1] = ';';
+        struct label label = folder->labels[view->trie.nodes[++node].key];
+        if (text->size + label.size + 2 > text->capacity)
+            text->data = alloc_grow(text->data, &text->capacity, text->size + label.size + 2, 1);
+        char *end = mempcpy(text->data + text->size, label.text, label.size);
+        end[0] = ';';
+        end[1] = '\0';
+        text->size += label.size + 1;
     }
     return node;
 }
@@ -233,6 +244,7 @@ static void find_children(struct folder *folder)
     for (size_t page = 1; page < pages; page++)
         folder->first_edge[page] += folder->first_edge[page - 1];
     folder->edges = alloc_zeroed(folder->first_edge[pages - 1], sizeof *folder->edges);
+    huge_advise(folder->edges, folder->first_edge[pages - 1] * sizeof *folder->edges);
     for (uint32_t node = trie->last; node != TRIE_ROOT; node--) {
         uint32_t parent = trie->nodes[node].parent;
         if (node != parent + 1)
@@ -252,6 +264,14 @@ static void find_lines(struct folder *folder)
     }
 }
 
+static void find_labels(struct folder *folder)
+{
+    const struct interner *labels = &folder->view->labels;
+    folder->labels = alloc_zeroed(labels->count, sizeof *folder->labels);
+    for (uint32_t i = 0; i < labels->count; i++)
+        folder->labels[i] = (struct label){ interner_get(labels, i), interner_size(labels, i) };
+}
+
 static void tell_of_shrinking(const struct view *view, const struct report_request *request)
 {
     size_t count = 0;
@@ -266,6 +286,8 @@ void report_folded(const struct view *view, const struct report_request *request
 {
     tell_of_shrinking(view, request);
     struct folder folder = { .view = view, .traits = alloc_zeroed(trie_size(&view->trie), 1) };
+    huge_advise(folder.traits, trie_size(&view->trie));
+    find_labels(&folder);
     find_children(&folder);
     find_lines(&folder);
     struct buffer line = { 0 };
@@ -292,6 +314,7 @@ void report_folded(const struct view *view, const struct report_request *request
     (void)fwrite(buffer_text(&lines), 1, lines.size, out);
     buffer_clear(&lines);
     buffer_clear(&line);
+    free(folder.labels);
     free(folder.traits);
     free(folder.first_stack);
     free(folder.edges);
