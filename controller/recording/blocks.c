@@ -100,12 +100,16 @@ static enum block_status fill(struct block_reader *reader, size_t size, struct e
     struct buffer *into = &reader->records;
     into->data = alloc_grow(into->data, &into->capacity, size + 1, 1);
     for (into->size = 0; into->size < size;) {
-        ssize_t got = read(reader->fd, into->data + into->size, size - into->size);
+        char *at = into->data + into->size;
+        ssize_t got = reader->feed ? reader->feed(reader->context, at, size - into->size, err)
+                                   : read(reader->fd, at, size - into->size);
         if (got == 0)
             return into->size ? BLOCK_CUT : BLOCK_END;
         if (got > 0) {
             into->size += (size_t)got;
             reader->position += (size_t)got;
+        } else if (reader->feed) {
+            return BLOCK_FAILED;
         } else if (!may_retry(reader->fd, POLLIN)) {
             error_set(err, "%s",
                       errno == EISDIR ? "it is a directory, not a recording" : strerror(errno));
@@ -119,8 +123,6 @@ static bool check_header(const struct buffer *header, struct error *err)
 {
     if (!header->size)
         return error_set(err, "it is empty, not a recording");
-    if (header->size >= 2 && memcmp(header->data, "\037\213", 2) == 0)
-        return error_set(err, "it is compressed, not a recording; pipe it from zcat into -i -");
     if (memcmp(header->data, MAGIC, header->size < MAGIC_SIZE ? header->size : MAGIC_SIZE) != 0)
         return error_set(err, "it is not a recording made by bpsample");
     if (header->size < MAGIC_SIZE + WORD)

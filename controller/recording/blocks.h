@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 struct block_writer {
     int fd;
@@ -23,9 +24,11 @@ void block_writer_add(struct block_writer *writer, uint64_t kind, struct buffer 
 /* After a failure, another call carries on from the byte where this one stopped. */
 bool block_writer_flush(struct block_writer *writer, struct error *err);
 
-/* Set FD and zero the rest. */
+/* Set FD, or FEED and CONTEXT, and zero the rest. */
 struct block_reader {
     int fd;
+    ssize_t (*feed)(void *context, char *into, size_t size, struct error *err);
+    void *context;
     uint64_t offset;       /* where the latest block starts */
     uint64_t position;     /* how much has been read */
     struct buffer records; /* of the latest block */

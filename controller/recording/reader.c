@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* From the file's ids, which count up, to the profile's. */
 struct ids {
@@ -293,14 +291,14 @@ static bool read_blocks(struct reader *reader, struct block_reader *blocks, stru
     return status != BLOCK_FAILED;
 }
 
-bool recording_read(struct profile *profile, int fd, const char *name, struct error *err)
+static bool read_recording(struct profile *profile, struct block_reader blocks, const char *name,
+                           struct error *err)
 {
     struct reader reader = { .profile = profile, .run = profile_add_run(profile) };
     reader.run->source = profile_add_string(profile, name);
     add_id(&reader, &reader.strings, 0);
     add_id(&reader, &reader.nodes, TRIE_ROOT);
     add_id(&reader, &reader.depths, 0);
-    struct block_reader blocks = { .fd = fd };
 
     bool ok = read_blocks(&reader, &blocks, err);
     if (ok)
@@ -317,24 +315,16 @@ bool recording_read(struct profile *profile, int fd, const char *name, struct er
     return ok || error_wrap(err, "cannot read %.500s", name);
 }
 
+bool recording_read(struct profile *profile, int fd, const char *name, struct error *err)
+{
+    return read_recording(profile, (struct block_reader){ .fd = fd }, name, err);
+}
+
 bool recording_read_from(struct profile *profile, recording_feed *feed, void *context,
                          const char *name, struct error *err)
 {
-    int fd = memfd_create("recording", MFD_CLOEXEC);
-    if (fd < 0)
-        return error_errno(err, "cannot read %.500s", name);
-    char chunk[16384];
-    ssize_t got;
-    for (off_t at = 0; (got = feed(context, chunk, sizeof chunk, err)) > 0; at += got) {
-        if (pwrite(fd, chunk, (size_t)got, at) != got) {
-            error_errno(err, "cannot hold it in memory");
-            break;
-        }
-    }
-    bool ok =
-        got ? error_wrap(err, "cannot read %.500s", name) : recording_read(profile, fd, name, err);
-    close(fd);
-    return ok;
+    return read_recording(profile, (struct block_reader){ .feed = feed, .context = context }, name,
+                          err);
 }
 
 bool recording_recognise(const char *head, size_t size)
