@@ -12,6 +12,7 @@ TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytpr
     mono-runtime mono-mcs libdebuginfod1 gdbserver gdb-multiarch qemu-user socat
     gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386)
+command -v go >/dev/null || TEST_PACKAGES+=(golang-go)
 command -v node >/dev/null || TEST_PACKAGES+=(nodejs)
 LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck)
 

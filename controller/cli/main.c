@@ -8,6 +8,7 @@
 #include "target/launch.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define EXIT_USAGE 2
 
@@ -27,6 +28,11 @@ static int run(const struct options *options)
         else
             puts("bpsample " BPSAMPLE_VERSION);
         return reporting_finish_output(&err) ? EXIT_SUCCESS : fail(EXIT_FAILURE, &err);
+    }
+    if (options->has_report && options->report.kind->is_binary && isatty(STDOUT_FILENO)) {
+        error_set(&err, "--%s is binary, and standard output is a terminal; redirect it",
+                  options->report.kind->option);
+        return fail(options->command ? LAUNCH_OWN_FAILURE : EXIT_FAILURE, &err);
     }
     if (options_have_target(options))
         return reporting_check_base(options, &err)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/foreign.h"
+#include "report/pprof.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,6 +53,12 @@ const struct report reports[] = {
       .charges = true,
       .judges = true,
       .needs_timeline = true },
+    { .option = "pprof",
+      .help = "a gzipped profile.proto, for pprof, Pyroscope or Parca",
+      .print = report_pprof,
+      .shows_frames = true,
+      .charges = true,
+      .is_binary = true },
 };
 
 const size_t report_count = COUNT_OF(reports);

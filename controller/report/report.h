@@ -34,6 +34,7 @@ struct report {
     enum report_argument argument;
     size_t default_rows; /* for text; JSON has every row by default */
     bool has_json;
+    bool is_binary;    /* so it is not for a terminal */
     bool shows_frames; /* so --weight, --lines and --by apply */
     bool always_lines;
     bool charges; /* blames a frame, so --wrapper applies */
