@@ -3,7 +3,7 @@
 #include "report/html.h"
 
 #include "base/clock.h"
-#include "profile/imported.h"
+#include "report/foreign.h"
 #include "report/leaks.h"
 #include "report/table.h"
 
@@ -53,6 +53,17 @@ static void close_text(FILE *stream)
         alloc_checked(NULL);
 }
 
+static json_t *json_of_kinds(const struct report_request *request)
+{
+    json_t *kinds = json_array();
+    for (enum leak_kind kind = 0; kind < LEAK_KIND_COUNT; kind++)
+        json_array_append_new(kinds, json_pack("{ss ss sb}", "name", leak_kind_name(kind), "phrase",
+                                               leak_kind_phrase(kind), "kept",
+                                               !request->has_leak_kinds ||
+                                                   request->leak_kinds & LEAK_KIND_BIT(kind)));
+    return kinds;
+}
+
 static void print_settings(const struct view *view, const struct report_request *request, FILE *out)
 {
     const struct selection *selection = &request->selection;
@@ -68,6 +79,8 @@ static void print_settings(const struct view *view, const struct report_request 
     const char *by = selection->by == GROUP_BY_THREAD ? "thread" : "process";
     print_member("weights", weights, out);
     print_member("weight", json_string(weight_name(view->weight)), out);
+    if (view->has_leak_kinds)
+        print_member("kinds", json_of_kinds(request), out);
     print_member("options",
                  json_pack("{so so so sb ss? sf sf sb}", "focus", json_of_text(selection->focus),
                            "ignore", json_of_text(selection->ignore), "wrappers", wrappers, "lines",
@@ -80,9 +93,10 @@ static void print_settings(const struct view *view, const struct report_request 
 /* REQUEST, as if for the report OPTION, with no remarks. */
 static struct report_request request_for(const char *option, const struct report_request *request)
 {
-    return (struct report_request){ .kind = report_find(option),
-                                    .selection = request->selection,
-                                    .window = request->window };
+    struct report_request own = *request;
+    own.kind = report_find(option);
+    own.remarks = NULL;
+    return own;
 }
 
 static void print_summary(const struct profile *profile, const struct report_request *request,
@@ -118,16 +132,16 @@ static void print_verdicts(const struct profile *profile, const struct report_re
     if (!(WEIGHT_BIT(own.selection.weight) & WEIGHTS_LIVE))
         own.selection.has_weight = false;
     struct error err;
-    struct view *view = NULL;
-    if (imported_find(profile))
-        report_remark(&own, "a verdict takes a time line, which only bpsample's recordings have");
-    else if (!(view = report_view(&own, profile, &err)))
+    struct view *view = report_view(&own, profile, &err);
+    if (!view)
         report_remark(&own, "%s", err.message);
     if (view) {
         fprintf(out, ",\n\"mostLeaks\":%d,\"leaks\":", MOST_VERDICTS);
         report_leaks(view, &own, out);
     }
-    if (view && view->base) {
+    if (view && view->is_imported)
+        foreign_explain(view, &own);
+    if (view && view->base && !view->is_imported) {
         fputs(",\n\"cured\":", out);
         leaks_print_cured(view, &own, out);
     }

@@ -95,6 +95,14 @@ static void print_sizes(const struct view *view, FILE *out)
     fputc(']', out);
 }
 
+static void print_kinds(const struct view *view, FILE *out)
+{
+    fputs(",\"kinds\":[", out);
+    for (size_t i = 0; i < view->stack_count; i++)
+        html_print_item(i, view_leak_kind(view, view->stacks[i].node), out);
+    fputc(']', out);
+}
+
 void html_print_stacks(const struct view *view, const struct view *top, FILE *out)
 {
     uint32_t *numbers = number_nodes(view);
@@ -110,6 +118,8 @@ void html_print_stacks(const struct view *view, const struct view *top, FILE *ou
     print_cuts(view, top, out);
     if (view->facts)
         print_sizes(view, out);
+    if (view->has_leak_kinds)
+        print_kinds(view, out);
     fputc('}', out);
     free(places);
     free(numbers);

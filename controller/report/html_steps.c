@@ -6,7 +6,6 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "profile/imported.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -234,7 +233,7 @@ static void print_side(const char *key, const struct view *view, const struct gr
 void html_print_steps(const struct view *view, FILE *out)
 {
     struct span span = { 0 };
-    if (view->profile->keeps_timeline && !imported_find(view->profile)) {
+    if (view->profile->keeps_timeline && !view->is_imported) {
         extend_span(&span, view->profile);
         if (view->base)
             extend_span(&span, view->base->profile);

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # How soon Chromium shows the page of 100,000 stacks, beside flamegraph.pl's picture of them.
-# The page has every stack, five weights and a time line; the picture drops what is too narrow.
+# Both draw the frames of a pixel or more. The page also holds all the others, in five weights and
+# over time. At its default width of 0.1 pixels, the picture takes Chromium many times as long.
 
 page_row() {
     local name seconds
@@ -8,7 +9,8 @@ page_row() {
     "$BPSAMPLE" -i "$WORK/page.data" --weight bytes --html >"$WORK/page.html"
     "$BPSAMPLE" -i "$WORK/page.data" --weight bytes --folded >"$WORK/page.folded"
     (($(wc -l <"$WORK/page.folded") == $1)) || die "expected $1 stacks"
-    perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl "$WORK/page.folded" >"$WORK/page.svg"
+    perl /usr/share/perl5/Devel/NYTProf/flamegraph.pl --minwidth 1 "$WORK/page.folded" \
+        >"$WORK/page.svg"
     node scripts/bench.d/page.mjs "$(rounds 5)" "$WORK"/page.{html,svg} >"$WORK/page.times"
     while read -r name seconds; do
         add "$name" "$seconds"
@@ -26,7 +28,7 @@ bench_page() {
     command -v node >/dev/null || install_missing nodejs
     install_missing chromium chromium-driver libdevel-nytprof-perl
     printf '\npage: from opening to painting %d stacks, in %s\n' "$stacks" \
-        "$(chromium --version | cut -d ' ' -f 1,2)"
+        "$(chromium --version 2>/dev/null | cut -d ' ' -f 1,2)"
     row page page_row "$stacks"
     if ! has page.html; then
         goal_unmeasured "the page of 100,000 stacks"

@@ -137,8 +137,13 @@ const CHECKS = {
     await assertText("#frame", "remember -4,800 live bytes, from 4,800 to 0");
     await browser.type("/", KEY.escape, "t", KEY.right, KEY.right);
     await assertTop(options);
+    await assertTexts("#top .tag, #legend > span", ["gained less than the base", "same", "gained more"]);
     await open("-i heap.data --base heap-fixed.data");
     assert.ok(isOrange(await colourAt(0.995, 3)), "what is new is orange");
+    await browser.type("/", KEY.shift, KEY.tab);
+    await browser.type(KEY.end);
+    await browser.mouse("#canvas", [0.1, row(3)]);
+    await assertText("#frame", "remember +4,800 live bytes, from 0 to 4,800"); // as wide as its change
     assert.match(await browser.text(".verdict"), /Not named in the base/);
   },
 
@@ -153,6 +158,26 @@ const CHECKS = {
       await assertTop(options);
     }
     await assertText("#time-section", "");
+  },
+
+  async "a deep stack, and a long table"() {
+    await open("-i deep.folded");
+    await browser.type("/^f299$", KEY.enter, KEY.up);
+    await assertText("#frame", "f298 1 samples, 100.0%");
+    await browser.mouse("#flame", [0.5, row(0)]);
+    assert.match(await browser.text("#frame"), /^f2[67]\d /, "the graph has scrolled");
+    await browser.type("/", KEY.escape);
+    await browser.click("#top th button");
+    await browser.click("#more");
+    const names = await browser.texts("#top .name");
+    assert.deepEqual([names.length, names[0]], [230, "f1"]);
+  },
+
+  async "Valgrind's verdicts"() {
+    await open("-i valgrind.log");
+    await assertTop("-i valgrind.log");
+    await assertTexts(".verdict summary span", ["48 B", "lose (a.c:5)", "definitely lost", "100 B", "keep (a.c:9)", "still reachable"]);
+    await assertText(".verdict[open] p", "48 bytes in 2 blocks");
   },
 
   async "names stay text"() {

@@ -26,6 +26,7 @@ class Flame {
     this.view.hidden = byId("frame").hidden = isEmpty;
     byId("empty").hidden = !isEmpty;
     setChildren(byId("empty"), `No stack has ${widthName === "change" ? "a change in" : "any"} ${weightPhrase(sums.weight)} here.`);
+    setChildren(byId("flame-scope"), sums.isChange && `the change in ${weightPhrase(sums.weight)} over the window`);
     this.search(this.matches);
     this.draw();
   }
@@ -91,9 +92,11 @@ class Flame {
       swatch.style.background = changeColour(change);
       return element("span", {}, swatch, text);
     };
-    const keys = this.profile.base
-      ? [key(-1, "gone"), key(-0.25, "shrank"), key(0, "same"), key(0.25, "grew"), key(1, "new")]
-      : [key(-1, "released"), key(0, "even"), key(1, "gained"), element("span", {}, "Widths add gains and losses; numbers are net.")];
+    let keys = [key(-1, "released"), key(0, "even"), key(1, "gained"), element("span", {}, "Widths add gains and losses; numbers are net.")];
+    if (this.profile.base && this.sums.isChange)
+      keys = [key(-1, "gained less than the base"), key(0, "same"), key(1, "gained more")];
+    else if (this.profile.base)
+      keys = [key(-1, "gone"), key(-0.25, "shrank"), key(0, "same"), key(0.25, "grew"), key(1, "new")];
     byId("legend").hidden = !this.showsChange;
     setChildren(byId("legend"), keys.flatMap((each) => [each, " "]));
   }

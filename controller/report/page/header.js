@@ -12,7 +12,8 @@ function describeRuns(runs) {
   ].filter(Boolean).join(" · ");
 }
 
-function listOptions({ focus, ignore, wrappers, lines, by, from, to, peak }) {
+function listOptions({ focus, ignore, wrappers, lines, by, from, to, peak }, kinds = []) {
+  const kept = kinds.filter((kind) => kind.kept).map((kind) => kind.name);
   return [
     focus != null && `--focus ${focus}`,
     ignore != null && `--ignore ${ignore}`,
@@ -22,6 +23,7 @@ function listOptions({ focus, ignore, wrappers, lines, by, from, to, peak }) {
     from && `--from ${from}s`,
     to && `--to ${to}s`,
     peak && "--peak",
+    kept.length < kinds.length && `--leak-kinds ${kept.join(",") || "none"}`,
   ].filter(Boolean);
 }
 
@@ -44,7 +46,8 @@ function weightTile(data, weight) {
   ];
   let heading = weight === "bytes" ? "bytes allocated" : weightPhrase(weight);
   if (isLive(weight) && data.options.from) heading = `change in ${heading}`;
-  return tile(capitalised(heading), formatWeight(total, weight), ...notes);
+  const isUnknown = !data.names.length && data.summary?.complete === false;
+  return tile(capitalised(heading), isUnknown ? "unknown" : formatWeight(total, weight), ...notes);
 }
 
 function processTiles({ summary, options, time }) {
@@ -70,13 +73,14 @@ function showHeader(data) {
   setChildren(byId("origin"), describeRuns(runs),
     baseRuns && [element("br", {}), `compared with ${describeRuns(baseRuns)}`]);
 
-  const options = listOptions(data.options);
+  const options = listOptions(data.options, data.kinds);
   byId("options").hidden = !options.length;
   setChildren(byId("options"), options.map((option) => element("code", {}, option)));
   const notes = new Set([...runs, ...(baseRuns ?? [])].flatMap((run) => run.notes ?? []));
+  const isNew = (note) => !data.warnings.some((warning) => warning.endsWith(note.replace(/^it /, "")));
   setChildren(byId("warnings"),
     data.warnings.map((text) => element("li", { class: "warning" }, capitalised(text))),
-    [...notes].map((note) => element("li", { class: "remark" }, `Note: ${note}`)));
+    [...notes].filter(isNew).map((note) => element("li", { class: "remark" }, `Note: ${note}`)));
 
   const order = ["live-bytes", "live-blocks", "bytes", "calls", "samples"];
   const weights = order.filter((weight) => data.weights.includes(weight));

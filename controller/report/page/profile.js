@@ -3,7 +3,8 @@
 //   names          Every label.
 //   nodes          For each node from 1: how far before it its parent is, and its name. 0 is the root.
 //   stacks         `nodes`, as differences; `cuts`, the frames that --top leaves off each;
-//                  and for memory `sizes`, the smallest and the largest block of each.
+//                  for memory `sizes`, the smallest and the largest block of each; and for Valgrind
+//                  `kinds`, the place of each in the list of `kinds`.
 //   time           `step`, `start` and `end` in ms, and the number of the `first` step. Absent if
 //                  there is no time line; then there is one step.
 //   input, base    For each step: the `stacks` that changed, as differences, and an array of their
@@ -22,8 +23,9 @@ class Profile {
     this.names = data.names;
     this.input = data.input;
     this.base = data.base;
+    this.startsLate = data.options.from > 0;
     this.sizes = data.stacks.sizes;
-    this.stepCount = data.input.length;
+    this.kinds = data.stacks.kinds;
     this.nodeCount = data.nodes.length / 2 + 1;
     this.parents = new Uint32Array(this.nodeCount);
     this.labels = new Uint32Array(this.nodeCount);
@@ -53,12 +55,14 @@ class Profile {
     return sums;
   }
 
-  // `whole` is what percentages are of: the total, or the base's if there is one.
+  // `whole` is what percentages are of: the total, or the base's if there is one. A live weight
+  // `isChange` unless the window starts with the recording.
   sum(weight, range) {
     const now = this.sumSide(this.input, weight, range);
     const before = this.sumSide(this.base, weight, range);
     const total = sumOf(now);
-    return { weight, range, now, before, total, whole: this.base ? sumOf(before) : total };
+    const isChange = isLive(weight) && (range.from > 0 || this.startsLate);
+    return { weight, range, isChange, now, before, total, whole: this.base ? sumOf(before) : total };
   }
 }
 

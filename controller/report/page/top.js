@@ -5,34 +5,40 @@ const MORE_ROWS = 200;
 
 const blockWeight = (weight) => (isLive(weight) ? "live-blocks" : "calls");
 
-// What each node is charged with: the weight, the blocks behind it, and their sizes.
+// What each node is charged with: the weight, the blocks behind it, their sizes and kinds.
 function chargeNodes(profile, sums) {
-  const { charged, sizes, nodeCount } = profile;
+  const { charged, sizes, kinds, nodeCount } = profile;
   const [now, before, blocks, smallest, largest] = Array.from({ length: 5 }, () => new Float64Array(nodeCount));
+  const kindBits = new Uint8Array(nodeCount);
   const counts = sizes && profile.sum(blockWeight(sums.weight), sums.range);
   smallest.fill(Infinity);
   charged.forEach((node, stack) => {
     now[node] += sums.now[stack];
     before[node] += sums.before[stack];
     if (!sizes) return;
+    if (kinds) kindBits[node] |= 1 << kinds[stack];
     blocks[node] += counts.now[stack] - counts.before[stack];
     smallest[node] = Math.min(smallest[node], sizes[2 * stack] ?? Infinity);
     largest[node] = Math.max(largest[node], sizes[2 * stack + 1]);
   });
-  return { now, before, blocks, smallest, largest };
+  return { now, before, blocks, smallest, largest, kindBits };
 }
 
 function topRows(profile, sums) {
   const { parents, labels } = profile;
   const rows = profile.names.map((name, label) =>
-    ({ name, label, flat: 0, cum: 0, blocks: 0, smallest: Infinity, largest: 0, countedIn: 0, isInInput: false, isInBase: false }));
-  const { now, before, blocks, smallest, largest } = chargeNodes(profile, sums);
+    ({
+      name, label, flat: 0, cum: 0, blocks: 0, smallest: Infinity, largest: 0, kindBits: 0,
+      countedIn: 0, isInInput: false, isInBase: false,
+    }));
+  const { now, before, blocks, smallest, largest, kindBits } = chargeNodes(profile, sums);
   for (let leaf = 1; leaf < profile.nodeCount; leaf++) {
     if (!now[leaf] && !before[leaf]) continue;
     const weight = now[leaf] - before[leaf];
     const own = rows[labels[leaf]];
     if (weight) {
       own.flat += weight;
+      own.kindBits |= kindBits[leaf];
       own.blocks += blocks[leaf];
       own.smallest = Math.min(own.smallest, smallest[leaf]);
       own.largest = Math.max(own.largest, largest[leaf]);
@@ -53,7 +59,7 @@ class TopTable {
   // FIND takes the labels to look for.
   constructor(profile, data, find) {
     this.profile = profile;
-    this.weights = data.weights;
+    this.kinds = data.kinds ?? [];
     this.find = find;
     this.order = { key: "flat", sign: 1 };
     this.limit = TOP_ROWS;
@@ -103,8 +109,17 @@ class TopTable {
     return (this.profile.base ? plus(number) : "") + formatAmount(number);
   }
 
+  // Valgrind may give indirectly lost bytes without their blocks.
+  describeBlocks({ blocks, smallest, largest, kindBits }) {
+    const kinds = this.kinds.filter((_, kind) => kindBits & (1 << kind)).map((kind) => kind.phrase);
+    const sign = this.profile.base ? plus(blocks) : "";
+    const count = sign + describeBlocks(blocks, smallest === Infinity ? null : smallest, largest);
+    return (blocks || !kinds.length ? [count, ...kinds] : kinds).join(", ");
+  }
+
   rowOf(row) {
     const { base } = this.profile;
+    const isTagged = base && !this.sums.isChange; // what did not change may still be there
     const cells = (number) => {
       const tone = number < 0 ? "shrank" : base && number > 0 ? "grew" : "";
       return [
@@ -112,13 +127,11 @@ class TopTable {
         element("td", { class: "quiet" }, formatPercent(number, this.sums.whole)),
       ];
     };
-    const hasBlocks = this.profile.sizes && this.weights.includes(blockWeight(this.sums.weight));
-    const blocks = describeBlocks(row.blocks, row.smallest === Infinity ? null : row.smallest, row.largest);
     return element("tr", {}, cells(row.flat), cells(row.cum), element("td", {},
       linkButton(row.name, "name", () => this.find([row.name])),
-      base && !row.isInInput && element("span", { class: "tag shrank" }, "gone"),
-      base && !row.isInBase && element("span", { class: "tag grew" }, "new"),
-      hasBlocks && row.flat && element("span", { class: "blocks" }, base && plus(row.blocks), blocks)));
+      isTagged && !row.isInInput && element("span", { class: "tag shrank" }, "gone"),
+      isTagged && !row.isInBase && element("span", { class: "tag grew" }, "new"),
+      this.profile.sizes && row.flat && element("span", { class: "blocks" }, this.describeBlocks(row))));
   }
 
   draw() {
