@@ -163,7 +163,7 @@ const CHECKS = {
   async "a deep stack, and a long table"() {
     await open("-i deep.folded");
     await browser.type("/^f299$", KEY.enter, KEY.up);
-    await assertText("#frame", "f298 1 samples, 100.0%");
+    await assertText("#frame", "f298 1 sample, 100.0%");
     await browser.mouse("#flame", [0.5, row(0)]);
     assert.match(await browser.text("#frame"), /^f2[67]\d /, "the graph has scrolled");
     await browser.type("/", KEY.escape);
@@ -194,6 +194,7 @@ const CHECKS = {
     await open("-i empty.data");
     assert.match(await browser.text("#warnings"), /empty.data was cut off/);
     await assertText("#empty", "No stack has any calls here.");
+    await assertTexts("#totals dd", ["unknown", "unknown"]);
     await browser.type("tfiw/a", KEY.enter);
   },
 

@@ -105,7 +105,7 @@ class Flame {
   describe({ now, before }) {
     const { weight, whole } = this.sums;
     const change = now - before;
-    const amount = `${this.showsChange ? plus(change) : ""}${formatAmount(change)} ${weightPhrase(weight)}`;
+    const amount = (this.showsChange ? plus(change) : "") + counted(change, weightPhrase(weight).slice(0, -1));
     if (this.profile.base) return `${amount}, from ${formatAmount(before)} to ${formatAmount(now)}`;
     return this.showsChange ? amount : `${amount}, ${formatPercent(now, whole)}`;
   }

@@ -46,8 +46,9 @@ function weightTile(data, weight) {
   ];
   let heading = weight === "bytes" ? "bytes allocated" : weightPhrase(weight);
   if (isLive(weight) && data.options.from) heading = `change in ${heading}`;
-  const isUnknown = !data.names.length && data.summary?.complete === false;
-  return tile(capitalised(heading), isUnknown ? "unknown" : formatWeight(total, weight), ...notes);
+  const isEmpty = data.input.every((step) => data.weights.every((each) => !step[each].some(Boolean)));
+  if (isEmpty && data.summary?.complete === false) return tile(capitalised(heading), "unknown");
+  return tile(capitalised(heading), formatWeight(total, weight), ...notes);
 }
 
 function processTiles({ summary, options, time }) {
