@@ -49,6 +49,7 @@ below = $(sort $(foreach entry,$(wildcard $(addsuffix /*,$1)), \
 MAIN := controller/cli/main.c
 SOURCES := $(filter-out $(MAIN),$(call below,controller,%.c)) $(wildcard mi-parser/*.c)
 include controller/engine/gate/gate.mk
+include controller/report/page/page.mk
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o) $(EXTRA_OBJECTS)
 ARCHIVE := $(OUT)/libbpsample.a
 

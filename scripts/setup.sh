@@ -13,6 +13,7 @@ TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytpr
     gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386)
 command -v go >/dev/null || TEST_PACKAGES+=(golang-go)
+TEST_PACKAGES+=(chromium chromium-driver)
 command -v node >/dev/null || TEST_PACKAGES+=(nodejs)
 LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck)
 

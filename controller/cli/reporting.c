@@ -24,35 +24,40 @@ bool reporting_finish_output(struct error *err)
            error_errno(err, "cannot write to standard output");
 }
 
-static void say_lines(const char *prefix, const struct buffer *lines)
+static void pass_on_warnings(const struct report_request *request, const struct buffer *lines)
 {
     for (const char *line = buffer_text(lines); *line;) {
         size_t size = strcspn(line, "\n");
-        message("%s%.*s", prefix, (int)size, line);
+        report_remark(request, "warning: %.*s", (int)size, line);
         line += size + (line[size] != 0);
     }
 }
 
 /* The reader of another format has its own words for a cut. */
-static void warn_of_gaps(const struct profile *profile)
+static void warn_of_gaps(const struct profile *profile, const struct report_request *request)
 {
     char number[TEXT_NUMBER_SIZE];
     for (const struct run *run = profile->runs; run < profile->runs + profile->run_count; run++) {
         const char *name = profile_string(profile, run->source);
         if (!run->complete && !run->format)
-            message("warning: %s was cut off, or is still being written; this covers its first %s",
-                    name, text_duration(number, run->duration));
+            report_remark(
+                request,
+                "warning: %s was cut off, or is still being written; this covers its first %s",
+                name, text_duration(number, run->duration));
         const struct extent *shown = &run->shown;
         if (shown->lost)
-            message("warning: %s lost %s sample%s, so its weights are too low", name,
-                    text_count(number, shown->lost), text_plural(shown->lost));
+            report_remark(request, "warning: %s lost %s sample%s, so its weights are too low", name,
+                          text_count(number, shown->lost), text_plural(shown->lost));
         if (shown->overflowed)
-            message("warning: the table of live blocks was full for %s of those; sample less often",
-                    text_count(number, shown->overflowed));
+            report_remark(
+                request,
+                "warning: the table of live blocks was full for %s of those; sample less often",
+                text_count(number, shown->overflowed));
         if (shown->lost_releases)
-            message("warning: %s lost %s release%s, so some blocks counted as live for too long",
-                    name, text_count(number, shown->lost_releases),
-                    text_plural(shown->lost_releases));
+            report_remark(
+                request,
+                "warning: %s lost %s release%s, so some blocks counted as live for too long", name,
+                text_count(number, shown->lost_releases), text_plural(shown->lost_releases));
     }
 }
 
@@ -104,16 +109,17 @@ static bool print_report(const struct report_request *request, const struct prof
     struct buffer remarks = { 0 };
     struct report_request heard = *request;
     heard.remarks = &remarks;
+    pass_on_warnings(&heard, warnings);
+    warn_of_gaps(profile, &heard);
+    if (profile->base)
+        warn_of_gaps(profile->base, &heard);
     request->kind->print(view, &heard, stdout);
     if (view->is_imported && request->kind->shows_frames)
         foreign_explain(view, &heard);
     bool ok = reporting_finish_output(err);
     if (ok) {
-        say_lines("warning: ", warnings);
-        warn_of_gaps(profile);
-        if (profile->base)
-            warn_of_gaps(profile->base);
-        say_lines("", &remarks);
+        for (const char *line = buffer_text(&remarks); *line; line = strchr(line, '\n') + 1)
+            message("%.*s", (int)strcspn(line, "\n"), line);
         /* A verdict explains itself, unless there was nothing to judge. */
         if (request->kind->shows_frames && !view->is_imported &&
             (!request->kind->judges || view->total.of[WEIGHT_SAMPLES] == 0))
@@ -132,7 +138,8 @@ static bool narrow(const struct options *options, struct profile *profile, struc
 
 static struct profile *create_profile(const struct report_request *request)
 {
-    return profile_create(request->kind->needs_timeline || window_is_set(&request->window));
+    return profile_create(request->kind->needs_timeline || request->kind->uses_timeline ||
+                          window_is_set(&request->window));
 }
 
 static bool read_base(const struct options *options, struct profile *profile, struct intake *intake,

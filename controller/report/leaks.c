@@ -1,5 +1,5 @@
 /* --leaks: the stacks that keep growing, fastest first. */
-#include "report/report.h"
+#include "report/leaks.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -183,6 +183,24 @@ static void print_cured(const struct view *view, const struct suspects *before,
         fprintf(out, "  %s\n", view_label(row->view, backtrace_of(row).marked));
     }
     free(rows);
+}
+
+void leaks_print_cured(const struct view *view, const struct report_request *request, FILE *out)
+{
+    bool lines = request->selection.lines;
+    bool is_enough = check_runs(view->profile, &(struct report_request){ 0 });
+    struct suspects before = suspects_find(view->base, lines);
+    struct suspects now = before.count ? suspects_find(view, lines) : (struct suspects){ 0 };
+    struct row *rows = rank(view->base, &before, &now);
+    size_t count = 0;
+    for (size_t i = 0; is_enough && i < before.count; i++) {
+        if (!rows[i].before)
+            table_json_row(out, count++, json_of(&rows[i], lines));
+    }
+    table_json_finish(out, count);
+    free(rows);
+    suspects_clear(&before);
+    suspects_clear(&now);
 }
 
 void report_leaks(const struct view *view, const struct report_request *request, FILE *out)

@@ -13,6 +13,13 @@ const struct report reports[] = {
       .print = report_folded,
       .escape = report_folded_escape,
       .shows_frames = true },
+    { .option = "html",
+      .help = "one page with a flame graph, the time line, leaks and the top table",
+      .print = report_html,
+      .shows_frames = true,
+      .charges = true,
+      .keeps_wrappers = true,
+      .uses_timeline = true },
     { .option = "top",
       .help = "functions by flat and cumulative weight (the default)",
       .print = report_top,
@@ -82,7 +89,7 @@ struct view *report_view(const struct report_request *request, const struct prof
      */
     struct view_style style = {
         .always_lines = kind->always_lines && (!profile->base || kind->judges),
-        .drops_wrappers = kind->charges && !kind->judges,
+        .drops_wrappers = kind->charges && !kind->judges && !kind->keeps_wrappers,
         .escape = kind->escape,
     };
     if (kind->judges && foreign_has_leak_kinds(profile)) /* its verdicts are rows of --stacks */

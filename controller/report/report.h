@@ -23,7 +23,9 @@ struct report_request {
     bool json;
     struct selection selection;
     struct window window;
-    struct buffer *remarks; /* gains a line for each thing to tell the user; may be NULL */
+    /* Has a line for each warning about the inputs, and gains one for each further thing to tell
+     * the user. May be NULL. */
+    struct buffer *remarks;
 };
 
 struct report {
@@ -40,6 +42,8 @@ struct report {
     bool charges; /* blames a frame, so --wrapper applies */
     bool judges;  /* needs live weights, keeps whole stacks, and says itself why it is empty */
     bool needs_timeline;
+    bool uses_timeline;  /* if the inputs have one */
+    bool keeps_wrappers; /* in its view, although it charges */
 };
 
 extern const struct report reports[];
@@ -65,5 +69,6 @@ void report_stacks(const struct view *view, const struct report_request *request
 void report_losses(const struct view *view, const struct report_request *request, FILE *out);
 void report_summary(const struct view *view, const struct report_request *request, FILE *out);
 void report_history(const struct view *view, const struct report_request *request, FILE *out);
+void report_html(const struct view *view, const struct report_request *request, FILE *out);
 
 #endif
