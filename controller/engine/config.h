@@ -36,6 +36,7 @@ struct engine_config {
     uint64_t sample_bytes;
 
     bool follow_forks;
+    bool scan_holders;
     const char *remote;                            /* --remote, or NULL */
     const char *executable, *sysroot, *solib_path; /* with it; each may be NULL */
 

@@ -28,6 +28,20 @@ struct sieve {
     void *context;
 };
 
+#define THREAD_WORDS 64
+
+/* What a thread had in its registers at one moment. */
+struct thread_state {
+    pid_t thread;
+    uint64_t stack_pointer;
+    uint64_t words[THREAD_WORDS]; /* all that could be pointers, the thread pointer included */
+    size_t word_count;
+};
+
+/* Called while every thread of the target is stopped, so it must be brief. All the samples and
+ * releases that the threads have published were delivered before. */
+typedef void thread_visitor(void *context, const struct thread_state *threads, size_t count);
+
 /* What an engine is lent. All of it outlives the engine, and passes from one engine to the next. */
 struct engine_host {
     const struct engine_config *config;
@@ -47,6 +61,10 @@ struct engine_host {
     bool (*has_block)(void *context, uint64_t address);
     void (*on_fork)(void *context, pid_t child); /* it waits for gate_release_child() */
     void (*on_warning)(void *context, const char *text);
+
+    /* A launched command that follows blocks has reached _exit, and waits until this returns. It
+     * may call visit_threads(). Under --scan-holders its other threads wait too, for any time. */
+    void (*on_exit)(void *context);
     void (*log)(const char *direction, const char *line); /* NULL unless -v */
 
     /* Kept by the engine, along with each site's hits. */
@@ -84,6 +102,10 @@ struct engine_ops {
     /* Take the probes out, deliver the last samples and counts, and leave the target running. */
     bool (*stop)(struct engine *engine, struct error *err);
     void (*destroy)(struct engine *engine);
+
+    /* Stop every thread for a moment, while sampling. NULL if the engine cannot. */
+    bool (*visit_threads)(struct engine *engine, thread_visitor *visit, void *context,
+                          struct error *err);
 };
 
 /* The first member of each engine's own state. */
@@ -101,6 +123,10 @@ bool gate_release_child(pid_t pid);
 
 /* Fail if a living bpsample has a gate in the process. */
 bool gate_check_vacant(const struct process *process, struct error *err);
+
+/* Call FOUND for each range of the process's memory that a gate uses, of this run or an earlier. */
+void gate_list_memory(const struct process *process,
+                      void (*found)(void *context, uint64_t start, uint64_t end), void *context);
 
 /* Take out the jumps of a gate that a killed bpsample or a fork has left. A breakpoint in the
  * middle of one would crash the target. */
