@@ -9,7 +9,7 @@
 #define LEAST_PAGE 4096
 
 struct entry {
-    struct recorder_block block;
+    struct recorder_block block; /* its weight is 0 if unused, and negated in a remap */
     uint64_t address; /* in an unused entry, one more than the index of the next unused one */
 };
 
@@ -20,10 +20,17 @@ struct ledger {
     uint64_t first_unused;
     struct map blocks; /* from addresses to entries */
     struct map tried;  /* from tickets to entries */
-    struct map remaps; /* tickets */
+    struct map remaps; /* from tickets to entries, which count as released */
 
     struct entry *mappings; /* by address */
     size_t mapping_count, mapping_capacity;
+
+    uint32_t *labels; /* of the first entries; the others have 0 */
+    size_t label_capacity;
+    uint64_t additions;
+
+    ledger_watcher *watcher;
+    void *watcher_context;
 };
 
 struct ledger *ledger_create(struct collector *collector)
@@ -42,7 +49,23 @@ void ledger_destroy(struct ledger *ledger)
     map_clear(&ledger->remaps);
     free(ledger->entries);
     free(ledger->mappings);
+    free(ledger->labels);
     free(ledger);
+}
+
+void ledger_watch(struct ledger *ledger, ledger_watcher *watcher, void *context)
+{
+    ledger->watcher = watcher;
+    ledger->watcher_context = context;
+}
+
+static void announce(const struct ledger *ledger, enum block_change change,
+                     const struct entry *entry, bool is_mapping)
+{
+    collector_block(ledger->collector, change, &entry->block);
+    if (ledger->watcher)
+        ledger->watcher(ledger->watcher_context, change, entry->address, entry->block.size,
+                        is_mapping);
 }
 
 static uint64_t store(struct ledger *ledger, struct entry entry)
@@ -56,6 +79,7 @@ static uint64_t store(struct ledger *ledger, struct entry entry)
             alloc_grow(ledger->entries, &ledger->capacity, ledger->count, sizeof entry);
     }
     ledger->entries[index] = entry;
+    ledger->additions++;
     return index;
 }
 
@@ -63,7 +87,10 @@ static struct entry take(struct ledger *ledger, uint64_t index)
 {
     struct entry entry = ledger->entries[index];
     ledger->entries[index].address = ledger->first_unused;
+    ledger->entries[index].block.weight = 0;
     ledger->first_unused = index + 1;
+    if (index < ledger->label_capacity)
+        ledger->labels[index] = 0;
     return entry;
 }
 
@@ -73,15 +100,16 @@ static void drop(struct ledger *ledger, struct map *map, uint64_t key)
     if (!map_remove(map, key, &index))
         return;
     struct entry entry = take(ledger, index);
-    collector_block(ledger->collector, BLOCK_RELEASED, &entry.block);
+    announce(ledger, BLOCK_RELEASED, &entry, false);
 }
 
 void ledger_add_block(struct ledger *ledger, uint64_t address, const struct recorder_block *block)
 {
     /* If the address is handed out again, its block went by some way that is not probed. */
     drop(ledger, &ledger->blocks, address);
-    map_put(&ledger->blocks, address, store(ledger, (struct entry){ *block, address }));
-    collector_block(ledger->collector, BLOCK_ALLOCATED, block);
+    struct entry entry = { *block, address };
+    map_put(&ledger->blocks, address, store(ledger, entry));
+    announce(ledger, BLOCK_ALLOCATED, &entry, false);
 }
 
 bool ledger_has_block(const struct ledger *ledger, uint64_t address)
@@ -111,7 +139,7 @@ static void insert_mapping(struct ledger *ledger, struct entry entry, enum block
     memmove(&ledger->mappings[at + 1], &ledger->mappings[at],
             (ledger->mapping_count++ - at) * sizeof entry);
     ledger->mappings[at] = entry;
-    collector_block(ledger->collector, change, &entry.block);
+    announce(ledger, change, &entry, true);
 }
 
 static struct entry remove_mapping(struct ledger *ledger, size_t at)
@@ -119,7 +147,7 @@ static struct entry remove_mapping(struct ledger *ledger, size_t at)
     struct entry entry = ledger->mappings[at];
     memmove(&ledger->mappings[at], &ledger->mappings[at + 1],
             (--ledger->mapping_count - at) * sizeof entry);
-    collector_block(ledger->collector, BLOCK_RELEASED, &entry.block);
+    announce(ledger, BLOCK_RELEASED, &entry, true);
     return entry;
 }
 
@@ -166,11 +194,14 @@ static void release_range(struct ledger *ledger, const struct release *release)
         struct entry piece = cut(ledger, release->address, release->length);
         if (release->kind == RELEASE_TRIED && map_remove(&ledger->remaps, release->ticket, &index))
             take(ledger, index);
-        if (release->kind == RELEASE_TRIED && piece.block.size)
+        if (release->kind == RELEASE_TRIED && piece.block.size) {
+            piece.block.weight = -piece.block.weight;
             map_put(&ledger->remaps, release->ticket, store(ledger, piece));
+        }
     } else if (release->kind == RELEASE_UNDONE &&
                map_remove(&ledger->remaps, release->ticket, &index)) {
         struct entry piece = take(ledger, index);
+        piece.block.weight = -piece.block.weight;
         cut(ledger, piece.address, piece.block.size);
         insert_mapping(ledger, piece, BLOCK_KEPT);
     }
@@ -222,4 +253,112 @@ void ledger_sift(struct ledger *ledger, const struct sieve *sieve)
     for (size_t at = ledger->mapping_count; at--;)
         if (!sieve || !sieve->has_mapping(sieve->context, ledger->mappings[at].address))
             remove_mapping(ledger, at);
+}
+
+size_t ledger_slots(const struct ledger *ledger)
+{
+    return ledger->count + ledger->mapping_count;
+}
+
+uint64_t ledger_additions(const struct ledger *ledger)
+{
+    return ledger->additions;
+}
+
+bool ledger_get(const struct ledger *ledger, size_t slot, struct live_block *live)
+{
+    bool is_mapping = slot >= ledger->count;
+    const struct entry *entry =
+        is_mapping ? &ledger->mappings[slot - ledger->count] : &ledger->entries[slot];
+    if (entry->block.weight <= 0)
+        return false;
+    *live = (struct live_block){
+        .address = entry->address,
+        .block = entry->block,
+        .label = !is_mapping && slot < ledger->label_capacity ? ledger->labels[slot] : 0,
+        .slot = is_mapping ? LEDGER_MAPPING : (uint32_t)slot,
+    };
+    return true;
+}
+
+void ledger_label(struct ledger *ledger, uint32_t slot, uint32_t label)
+{
+    ledger->labels =
+        alloc_grow(ledger->labels, &ledger->label_capacity, (size_t)slot + 1, sizeof label);
+    ledger->labels[slot] = label;
+}
+
+bool ledger_is_moving(const struct ledger *ledger, const struct live_block *live)
+{
+    uint64_t index;
+    return ledger->tried.count && live->slot != LEDGER_MAPPING &&
+           !(map_get(&ledger->blocks, live->address, &index) && index == live->slot);
+}
+
+bool ledger_is_live(const struct ledger *ledger, const struct live_block *live)
+{
+    size_t slot = live->slot;
+    if (slot == LEDGER_MAPPING)
+        slot = ledger->count + find_mapping(ledger, live->address);
+    struct live_block now;
+    return slot < ledger_slots(ledger) && ledger_get(ledger, slot, &now) &&
+           now.address == live->address && now.block.born == live->block.born &&
+           now.block.size == live->block.size && now.block.stack == live->block.stack;
+}
+
+struct place {
+    uint64_t address;
+    size_t slot;
+};
+
+/* A radix sort, since the ring is not drained meanwhile. Returns the array that has the result. */
+static struct place *sort_places(struct place *from, struct place *to, size_t count)
+{
+    enum {
+        BITS = 11,
+        DIGITS = 1 << BITS
+    };
+    uint64_t varying = 0;
+    for (size_t i = 1; i < count; i++)
+        varying |= from[i].address ^ from[0].address;
+    while (varying) {
+        int shift = __builtin_ctzll(varying);
+        varying &= ~((uint64_t)(DIGITS - 1) << shift);
+        size_t starts[DIGITS + 1] = { 0 };
+        for (size_t i = 0; i < count; i++)
+            starts[(from[i].address >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
+        struct place *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    return from;
+}
+
+void ledger_snapshot(const struct ledger *ledger, struct snapshot *snapshot)
+{
+    size_t slots = ledger_slots(ledger);
+    struct place *places = alloc_zeroed(slots, sizeof *places);
+    struct place *spare = alloc_zeroed(slots, sizeof *spare);
+    size_t count = 0;
+    struct live_block live;
+    /* Backwards, so that a mapping comes before a block at its start. */
+    for (size_t slot = slots; slot--;)
+        if (ledger_get(ledger, slot, &live) && !ledger_is_moving(ledger, &live))
+            places[count++] = (struct place){ live.address, slot };
+    struct place *sorted = sort_places(places, spare, count);
+    free(sorted == places ? spare : places);
+    *snapshot = (struct snapshot){ ledger, alloc_zeroed(count, sizeof live), count };
+    for (size_t i = 0; i < count; i++)
+        ledger_get(ledger, sorted[i].slot, &snapshot->blocks[i]);
+    free(sorted);
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+    free(snapshot->blocks);
+    *snapshot = (struct snapshot){ 0 };
 }
