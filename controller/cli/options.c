@@ -197,6 +197,8 @@ static bool check_probes(const struct engine_config *sampling, struct error *err
         return error_set(err, "--mmap has no effect with --alloc; use it with --heap alone");
     if (sampling->mmap && !sampling->heap)
         return error_set(err, "--mmap needs --heap");
+    if (sampling->scan_holders && !sampling->heap)
+        return error_set(err, "--scan-holders needs --heap");
     if (!sampling->function_count && !config_follows_blocks(sampling))
         return error_set(err, "nothing to sample; name a function with -f, or use --heap");
     if (sampling->condition && !sampling->function_count)
@@ -237,6 +239,9 @@ static bool check_remote(const struct options *options, struct error *err)
         return error_set(err, "--engine gate does not go with --remote, which uses breakpoints");
     if (options->sampling.follow_forks)
         return error_set(err, "--follow-forks does not go with --remote");
+    if (options->sampling.scan_holders)
+        return error_set(err, "--scan-holders does not go with --remote, since a stub is too slow "
+                              "to read all memory through; run bpsample on the target's machine");
     return true;
 }
 

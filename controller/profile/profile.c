@@ -25,6 +25,7 @@ static void destroy_weights(struct profile *profile)
     for (size_t i = 0; i < profile->run_count; i++) {
         free(profile->runs[i].probes);
         free(profile->runs[i].notes);
+        censuses_clear(&profile->runs[i].censuses);
     }
     free(profile->runs);
     timeline_clear(&profile->timeline);

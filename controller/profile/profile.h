@@ -4,6 +4,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
+#include "profile/census.h"
 #include "profile/facts.h"
 #include "profile/interner.h"
 #include "profile/timeline.h"
@@ -71,6 +72,7 @@ struct run {
     double live;           /* bytes, or blocks if there are no sizes; at the latest moment known */
     size_t first_interval; /* in the time line */
     struct extent shown;   /* what reports cover: all that was read, or a window of it */
+    struct censuses censuses; /* all of them only if the profile keeps its time line */
     bool complete;
     uint32_t end; /* a word such as "signal" */
     uint32_t end_detail;

@@ -53,8 +53,8 @@ struct recorder_census {
     size_t row_count;
 };
 
-/* Write CENSUS, which is borrowed for the call, at any point before recorder_finish(). Reports take
- * it to be of the end if no block came or went between it and recorder_finish(). */
+/* Write CENSUS, which is borrowed for the call, at any point before recorder_finish(). Censuses
+ * come in order of time. */
 void recorder_census(struct recorder *recorder, const struct recorder_census *census);
 
 #endif

@@ -31,6 +31,8 @@ enum record_kind {
     RECORD_BASELINE = 12,
     RECORD_SIZES = 13,
     RECORD_PEAK = 14,
+    RECORD_CENSUS = 15,
+    RECORD_CENSUS_ROW = 16,
 };
 
 enum {

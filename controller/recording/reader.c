@@ -27,6 +27,8 @@ struct reader {
     struct buffer changes; /* of the open interval, with the profile's ids */
     bool has_peak;         /* likewise */
     size_t peak_size;
+    struct census census; /* the one that is being read */
+    size_t rows_due;
     uint64_t name_bytes;
     const char *fault; /* what is wrong with the latest record, or NULL */
 };
@@ -235,6 +237,57 @@ static void read_interval(struct reader *reader, struct unpacker *in)
     buffer_reset(&reader->changes);
 }
 
+/* A census counts once it has all its rows, so one that was cut off is dropped. */
+static void close_census(struct reader *reader, const struct unpacker *in)
+{
+    if (!reader->rows_due && !in->failed)
+        censuses_add(&reader->run->censuses, &reader->census, reader->profile->keeps_timeline);
+}
+
+static void read_census(struct reader *reader, struct unpacker *in)
+{
+    if (reader->rows_due) {
+        reader->fault = "a census lacks rows";
+    } else if (!(reader->run->weights & WEIGHTS_LIVE)) {
+        reader->fault = "a run without blocks has a census";
+    } else {
+        census_unpack_head(in, &reader->census);
+        reader->rows_due = reader->census.row_count;
+        close_census(reader, in);
+    }
+}
+
+static void translate(struct unpacker *in, const struct ids *ids, uint32_t *id)
+{
+    if (*id < ids->count)
+        *id = ids->items[*id];
+    else
+        in->failed = true;
+}
+
+static void read_census_row(struct reader *reader, struct unpacker *in)
+{
+    struct census *census = &reader->census;
+    if (!reader->rows_due) {
+        reader->fault = "a row belongs to no census";
+        return;
+    }
+    struct census_row row;
+    census_unpack_row(in, &row, census->has_holders);
+    translate(in, &reader->stacks, &row.stack);
+    translate(in, &reader->strings, &row.type);
+    translate(in, &reader->strings, &row.name);
+    for (size_t i = 0; i < row.link_count; i++) {
+        translate(in, &reader->stacks, &row.links[i].stack);
+        translate(in, &reader->strings, &row.links[i].type);
+    }
+    census_pack_row(&census->rows, &row, census->has_holders);
+    census->blocks += row.blocks;
+    census->bytes += row.bytes;
+    reader->rows_due--;
+    close_census(reader, in);
+}
+
 static void read_end(struct reader *reader, struct unpacker *in)
 {
     reader->run->end = unpack_id(in, &reader->strings);
@@ -242,6 +295,8 @@ static void read_end(struct reader *reader, struct unpacker *in)
     reader->run->complete = true;
     if (reader->changes.size)
         reader->fault = "the last interval is not closed";
+    else if (reader->rows_due)
+        reader->fault = "a census lacks rows";
 }
 
 static const struct {
@@ -255,6 +310,7 @@ static const struct {
     [RECORD_INTERVAL] = { read_interval, true },   [RECORD_END] = { read_end, true },
     [RECORD_ALLOCATOR] = { read_allocator, true }, [RECORD_BASELINE] = { read_baseline, true },
     [RECORD_SIZES] = { read_sizes, true },         [RECORD_PEAK] = { read_peak, true },
+    [RECORD_CENSUS] = { read_census, true },       [RECORD_CENSUS_ROW] = { read_census_row, true },
 };
 
 static void read_records(struct reader *reader, const struct buffer *records)
@@ -312,6 +368,7 @@ static bool read_recording(struct profile *profile, struct block_reader blocks, 
     free(reader.stacks.items);
     free(reader.depths.items);
     buffer_clear(&reader.changes);
+    buffer_clear(&reader.census.rows);
     return ok || error_wrap(err, "cannot read %.500s", name);
 }
 

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "profile/profile.h"
 #include "recording/blocks.h"
-#include "recording/format.h"
+#include "recording/emit.h"
 #include "recording/tally.h"
 
 #include <math.h>
@@ -39,8 +39,13 @@ static void emit(struct recorder *recorder, enum record_kind kind, const uint64_
     block_writer_add(&recorder->writer, kind, &recorder->fields);
 }
 
+void recorder_emit(struct recorder *recorder, enum record_kind kind, struct buffer *fields)
+{
+    block_writer_add(&recorder->writer, kind, fields);
+}
+
 /* It may emit a record, so call it before packing the fields of another. */
-static uint32_t add_string(struct recorder *recorder, const char *text)
+uint32_t recorder_string(struct recorder *recorder, const char *text)
 {
     if (!text)
         return 0;
@@ -80,7 +85,7 @@ struct recorder *recorder_create(int fd, const struct recorder_run *run)
     recorder->profile = profile_create(false);
     recorder->run = profile_add_run(recorder->profile);
     *recorder->run = (struct run){
-        .command = add_string(recorder, run->command),
+        .command = recorder_string(recorder, run->command),
         .pid = (uint32_t)run->pid,
         .launched = run->launched,
         .started_at = run->started_at > 0 ? run->started_at : 0,
@@ -94,7 +99,7 @@ struct recorder *recorder_create(int fd, const struct recorder_run *run)
         .probe_count = run->probe_count,
     };
     for (size_t i = 0; i < run->probe_count; i++)
-        recorder->run->probes[i].name = add_string(recorder, run->probes[i]);
+        recorder->run->probes[i].name = recorder_string(recorder, run->probes[i]);
     recorder->tally.has_sizes = run->has_sizes;
     emit_run(recorder);
     return recorder;
@@ -116,13 +121,13 @@ void recorder_destroy(struct recorder *recorder)
 
 void recorder_engine(struct recorder *recorder, const char *name)
 {
-    recorder->run->engine = add_string(recorder, name);
+    recorder->run->engine = recorder_string(recorder, name);
     emit(recorder, RECORD_ENGINE, &(uint64_t){ recorder->run->engine }, 1);
 }
 
 void recorder_allocator(struct recorder *recorder, const char *name)
 {
-    recorder->run->allocator = add_string(recorder, name);
+    recorder->run->allocator = recorder_string(recorder, name);
     emit(recorder, RECORD_ALLOCATOR, &(uint64_t){ recorder->run->allocator }, 1);
 }
 
@@ -134,7 +139,7 @@ void recorder_baseline(struct recorder *recorder, uint64_t resident_bytes, uint6
 
 void recorder_note(struct recorder *recorder, const char *text)
 {
-    emit(recorder, RECORD_NOTE, &(uint64_t){ add_string(recorder, text) }, 1);
+    emit(recorder, RECORD_NOTE, &(uint64_t){ recorder_string(recorder, text) }, 1);
 }
 
 uint32_t recorder_frame(struct recorder *recorder, const struct recorder_frame *frame)
@@ -144,10 +149,10 @@ uint32_t recorder_frame(struct recorder *recorder, const struct recorder_frame *
         .line = frame->line,
         .is_inlined = frame->is_inlined,
     };
-    kept.name = add_string(recorder, frame->name);
-    kept.file = add_string(recorder, frame->file);
-    kept.module = add_string(recorder, frame->module);
-    kept.build_id = add_string(recorder, frame->build_id);
+    kept.name = recorder_string(recorder, frame->name);
+    kept.file = recorder_string(recorder, frame->file);
+    kept.module = recorder_string(recorder, frame->module);
+    kept.build_id = recorder_string(recorder, frame->build_id);
     size_t known = recorder->profile->frames.count;
     uint32_t id = profile_add_frame(recorder->profile, &kept);
     if (id == known) {
@@ -163,8 +168,8 @@ uint32_t recorder_frame(struct recorder *recorder, const struct recorder_frame *
 static uint32_t add_thread(struct recorder *recorder, const struct recorder_thread *thread)
 {
     struct thread kept = { .pid = (uint32_t)thread->pid };
-    kept.process_name = add_string(recorder, thread->process_name);
-    kept.name = add_string(recorder, thread->thread_name);
+    kept.process_name = recorder_string(recorder, thread->process_name);
+    kept.name = recorder_string(recorder, thread->thread_name);
     size_t known = recorder->profile->threads.count;
     uint32_t id = profile_add_thread(recorder->profile, &kept);
     if (id == known) {
@@ -356,8 +361,8 @@ void recorder_finish(struct recorder *recorder, enum recorder_end end, const cha
     if (recorder->change_count || recorder->tally.touched_count)
         recorder_interval(recorder, run->duration, &(struct recorder_counters){ 0 });
     run->complete = true;
-    run->end = add_string(recorder, words[end]);
-    run->end_detail = add_string(recorder, detail);
+    run->end = recorder_string(recorder, words[end]);
+    run->end_detail = recorder_string(recorder, detail);
     uint64_t values[] = { run->end, run->end_detail };
     emit(recorder, RECORD_END, values, COUNT_OF(values));
 }
