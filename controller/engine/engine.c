@@ -16,6 +16,30 @@ bool engine_refresh(struct engine_host *host, struct error *err)
     return probes_update(host->probes, host->space, &process->memory, err);
 }
 
+bool engine_watches_exit(const struct engine_host *host)
+{
+    return host->on_exit && host->launch && config_follows_blocks(host->config);
+}
+
+/* The last module that defines it is the C library. */
+const struct loaded_module *engine_find_in_libc(const struct engine_host *host, const char *name,
+                                                uint64_t *offset)
+{
+    size_t count;
+    const struct loaded_module *modules = space_modules(host->space, &count);
+    while (count--) {
+        const struct loaded_module *home = &modules[count];
+        const struct symbol *symbol =
+            home->is_plugin ? NULL : module_find_symbol(home->module, name);
+        if (symbol && symbol->is_function && !symbol->is_ifunc &&
+            (symbol->is_exported || home->is_executable)) {
+            *offset = symbol->address;
+            return home;
+        }
+    }
+    return NULL;
+}
+
 struct gdb *engine_start_gdb(const struct engine_host *host, struct error *err)
 {
     struct gdb_setup setup = { .path = host->config->gdb_path,

@@ -38,8 +38,8 @@ struct thread_state {
     size_t word_count;
 };
 
-/* Called while every thread of the target is stopped, so it must be brief. All the samples and
- * releases that the threads have published were delivered before. */
+/* Called while every thread of the target is stopped, so it must be brief. By the time that
+ * visit_threads() succeeds, all that the threads had published before the stop is delivered. */
 typedef void thread_visitor(void *context, const struct thread_state *threads, size_t count);
 
 /* What an engine is lent. All of it outlives the engine, and passes from one engine to the next. */
@@ -124,7 +124,7 @@ bool gate_release_child(pid_t pid);
 /* Fail if a living bpsample has a gate in the process. */
 bool gate_check_vacant(const struct process *process, struct error *err);
 
-/* Call FOUND for each range of the process's memory that a gate uses, of this run or an earlier. */
+/* Call FOUND for each writable range of the process that a gate uses, of this run or an earlier. */
 void gate_list_memory(const struct process *process,
                       void (*found)(void *context, uint64_t start, uint64_t end), void *context);
 
@@ -134,6 +134,13 @@ bool gate_sweep(struct engine_host *host, struct error *err);
 
 /* Look at the process's modules again and place the probes in them. */
 bool engine_refresh(struct engine_host *host, struct error *err);
+
+/* Whether the host is to hear of the target's exit. */
+bool engine_watches_exit(const struct engine_host *host);
+
+/* The C library's own function NAME, not a wrapper's: its module, or NULL, and its *OFFSET. */
+const struct loaded_module *engine_find_in_libc(const struct engine_host *host, const char *name,
+                                                uint64_t *offset);
 
 /* Start a gdb for the host's target; NULL on failure. */
 struct gdb *engine_start_gdb(const struct engine_host *host, struct error *err);

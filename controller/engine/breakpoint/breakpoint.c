@@ -5,6 +5,7 @@
 #include "engine/breakpoint/signals.h"
 #include "engine/gate/cpu.h"
 #include "engine/remote/guard.h"
+#include "engine/threads.h"
 #include "gdb/commands.h"
 #include "target/status.h"
 
@@ -227,6 +228,17 @@ static void count(struct engine *engine)
     self->busy_before = busy;
 }
 
+/* The next step lets the threads go. One that waits at a probe has published nothing yet. */
+static bool visit_threads(struct engine *engine, thread_visitor *visit, void *context,
+                          struct error *err)
+{
+    struct driver *driver = (struct driver *)engine;
+    if (!driver->gdb)
+        return error_set(err, "sampling has ended");
+    return driver_hold_all(driver, err) &&
+           threads_visit(driver->gdb, engine->host->process->pid, visit, context, err);
+}
+
 static bool detach(struct breakpoints *self, struct error *err)
 {
     struct driver *driver = &self->driver;
@@ -280,5 +292,5 @@ static void destroy(struct engine *engine)
 }
 
 const struct engine_ops breakpoint_engine = {
-    "breakpoint", create, start, next, step, count, stop, destroy,
+    "breakpoint", create, start, next, step, count, stop, destroy, visit_threads,
 };

@@ -83,11 +83,25 @@ static bool follow_exec(struct driver *driver, struct error *err)
            driver_follow_modules(driver, err) && driver_watch_main(driver, err);
 }
 
+/* Stops that holding the other threads queues are handled after this one. */
+static bool on_exit_reached(struct driver *driver, struct error *err)
+{
+    struct engine_host *host = driver->engine.host;
+    if (driver->is_leaving)
+        return true;
+    if (host->config->scan_holders && !driver_hold_all(driver, err))
+        return false;
+    host->on_exit(host->context);
+    return true;
+}
+
 static bool on_breakpoint(struct driver *driver, const struct gdb_stop *stop, struct error *err)
 {
     struct engine_host *host = driver->engine.host;
     struct hit hit = { .thread = driver->thread,
                        .address = gdb_number(mi_find(stop->results, "frame"), "addr") };
+    if (driver->traps.exit.number && hit.address == driver->traps.exit.address)
+        return on_exit_reached(driver, err);
     if (call_follower_awaits(driver->follower, &hit))
         return call_follower_return(driver->follower, driver->abi, &hit, err);
     if (!traps_find(&driver->traps, gdb_number(stop->results, "bkptno"), &hit.site))

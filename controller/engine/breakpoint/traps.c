@@ -147,9 +147,30 @@ static bool survey(struct traps *traps, struct error *err)
     return true;
 }
 
+/* Sampling can do without it, so only gdb's own failure is one. */
+static bool sync_exit(struct traps *traps, struct error *err)
+{
+    const struct engine_host *host = traps->host;
+    uint64_t offset = 0;
+    const struct loaded_module *home = engine_watches_exit(host) && host->probes->is_resolved
+                                           ? engine_find_in_libc(host, "_exit", &offset)
+                                           : NULL;
+    uint64_t address = home ? home->bias + offset : 0;
+    if (address == traps->exit.address)
+        return true;
+    if (traps->exit.number)
+        gdb_command(traps->gdb, err, "-break-delete %" PRIu64, traps->exit.number);
+    traps->exit = (struct trap){ .entry = address, .address = address };
+    if (address)
+        traps_set_plain(traps, address, &traps->exit.number, err);
+    return !gdb_is_broken(traps->gdb);
+}
+
 bool traps_sync(struct traps *traps, struct error *err)
 {
     const struct probes *probes = traps->host->probes;
+    if (!sync_exit(traps, err))
+        return false;
     traps->items =
         alloc_grow(traps->items, &traps->capacity, probes->site_count, sizeof *traps->items);
     for (size_t i = 0; i < probes->site_count; i++) {

@@ -17,6 +17,7 @@ struct traps {
     struct engine_host *host;
     struct trap *items; /* one for each site */
     size_t capacity;
+    struct trap exit;     /* at _exit, if the host is to hear of that */
     struct map by_number; /* to the site's index */
     struct map written;   /* every address at which gdb may have a trap, its own included */
 };

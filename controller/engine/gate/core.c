@@ -113,6 +113,28 @@ bool gate_check_vacant(const struct process *process, struct error *err)
     return ok;
 }
 
+void gate_list_memory(const struct process *process,
+                      void (*found)(void *context, uint64_t start, uint64_t end), void *context)
+{
+    struct maps maps = { 0 };
+    struct cores cores = { 0 };
+    struct error ignored;
+    if (maps_read(&maps, process->task, &ignored))
+        cores_find(&cores, &maps, &process->memory);
+    for (const struct core *core = cores.items; core && core < cores.items + cores.count; core++) {
+        found(context, core->address, core->address + CORE_SIZE);
+        /* Another release's area may have another size, but it is a file of its own. */
+        const struct mapping *area = maps_find(&maps, core->header.shared);
+        for (const struct mapping *part = area;
+             area && part < maps.items + maps.count && part->shared && part->inode == area->inode &&
+             part->device == area->device;
+             part++)
+            found(context, part->start, part->end);
+    }
+    cores_clear(&cores);
+    maps_clear(&maps);
+}
+
 bool gate_release_child(pid_t pid)
 {
     struct process process;

@@ -4,12 +4,14 @@
 #include "engine/gate/install.h"
 #include "engine/gate/intake.h"
 #include "engine/gate/tracer.h"
+#include "engine/threads.h"
 
 #include <stdlib.h>
 
 #define POLL_PERIOD (50 * MILLISECOND)
 #define INSTALL_TRIES 12
 #define REMOVE_TRIES 3
+#define CATCH_UP_PATIENCE (2 * SECOND)
 
 struct gate {
     struct engine engine;
@@ -18,6 +20,7 @@ struct gate {
     struct intake *intake; /* NULL until the gate is mapped in the present image */
     uint64_t core;         /* likewise */
     uint64_t poll_at;
+    struct announcement pending; /* met outside a step, and left for the next */
     bool is_sampling;
     bool keeps_waiting; /* a thread waits in an announcement, for the next engine to take over */
     bool has_said_exit; /* the target got as far as _exit */
@@ -128,6 +131,20 @@ static enum install_result follow_exec(struct gate *self, struct error *err)
     return INSTALL_DONE;
 }
 
+/* The exiting thread waits only a few seconds by itself, so for a scan gdb holds it, with the rest.
+ */
+static void tell_of_exit(struct gate *self, pid_t thread)
+{
+    struct engine_host *host = self->engine.host;
+    struct error err;
+    if (!engine_watches_exit(host) || is_vfork_child(self, thread ? thread : host->process->pid))
+        return;
+    if (host->config->scan_holders && tracer_attach(&self->tracer, &err))
+        intake_flush(self->intake);
+    host->on_exit(host->context);
+    tracer_detach(&self->tracer);
+}
+
 static enum install_result answer(struct gate *self, const struct announcement *news,
                                   struct error *err)
 {
@@ -139,6 +156,7 @@ static enum install_result answer(struct gate *self, const struct announcement *
     if (news->kind == GATE_EXIT) {
         intake_count(self->intake);
         self->has_said_exit = true;
+        tell_of_exit(self, news->thread);
     }
     self->keeps_waiting = result == INSTALL_UNSUITABLE || result == INSTALL_LATER;
     if (result == INSTALL_DONE)
@@ -237,7 +255,7 @@ static enum engine_state start(struct engine *engine, struct error *err)
 static uint64_t next(const struct engine *engine, int *fd)
 {
     const struct gate *self = (const struct gate *)engine;
-    uint64_t look_at = intake_next_look(self->intake);
+    uint64_t look_at = self->pending.kind ? 0 : intake_next_look(self->intake);
     *fd = intake_channel(self->intake)->bell_fd;
     return look_at < self->poll_at ? look_at : self->poll_at;
 }
@@ -245,8 +263,9 @@ static uint64_t next(const struct engine *engine, int *fd)
 static enum engine_state step(struct engine *engine, struct error *err)
 {
     struct gate *self = (struct gate *)engine;
-    struct announcement news;
-    if (!intake_drain(self->intake, &news, err))
+    struct announcement news = self->pending;
+    self->pending.kind = GATE_NOTHING;
+    if (news.kind == GATE_NOTHING && !intake_drain(self->intake, &news, err))
         return ENGINE_FAILED;
     if (news.kind != GATE_NOTHING && process_has_image(engine->host->process))
         return state_after(self, answer(self, &news, err));
@@ -258,6 +277,39 @@ static void count(struct engine *engine)
     struct gate *self = (struct gate *)engine;
     if (self->intake)
         intake_count(self->intake);
+}
+
+static bool drain_between_steps(struct gate *self, struct error *err)
+{
+    if (self->pending.kind == GATE_NOTHING && !intake_drain(self->intake, &self->pending, err))
+        return false;
+    return self->pending.kind == GATE_NOTHING ||
+           error_set(err, "the target is loading a library, calling exec or exiting");
+}
+
+static bool visit_threads(struct engine *engine, thread_visitor *visit, void *context,
+                          struct error *err)
+{
+    struct gate *self = (struct gate *)engine;
+    const struct process *process = engine->host->process;
+    if (self->tracer.is_attached) /* at its exit */
+        return threads_visit(self->tracer.gdb, process->pid, visit, context, err);
+    if (!self->intake || !process_has_image(process))
+        return error_set(err, "the target has ended, or has called exec");
+    if (!drain_between_steps(self, err) || !tracer_attach(&self->tracer, err))
+        return false;
+    bool ok = drain_between_steps(self, err) &&
+              threads_visit(self->tracer.gdb, process->pid, visit, context, err);
+    tracer_detach(&self->tracer);
+    /* A thread that was stopped within its record holds up those after it. */
+    uint64_t mark = intake_mark(self->intake);
+    uint64_t deadline = clock_now() + CATCH_UP_PATIENCE;
+    while (ok && !intake_has_reached(self->intake, mark)) {
+        clock_sleep(MILLISECOND / 4);
+        ok = drain_between_steps(self, err) &&
+             (clock_now() < deadline || error_set(err, "the gate's ring does not empty"));
+    }
+    return ok;
 }
 
 static bool remove_once(struct gate *self, struct error *err)
@@ -324,4 +376,5 @@ static void destroy(struct engine *engine)
     free(self);
 }
 
-const struct engine_ops gate_engine = { "gate", create, start, next, step, count, stop, destroy };
+const struct engine_ops gate_engine = { "gate", create, start,   next,         step,
+                                        count,  stop,   destroy, visit_threads };

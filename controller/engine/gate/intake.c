@@ -350,6 +350,21 @@ static void drain_all(struct intake *intake, bool is_last)
     intake_count(intake);
 }
 
+uint64_t intake_mark(const struct intake *intake)
+{
+    return intake->reader.head;
+}
+
+bool intake_has_reached(const struct intake *intake, uint64_t mark)
+{
+    return intake->reader.position >= mark;
+}
+
+void intake_flush(struct intake *intake)
+{
+    drain_all(intake, true);
+}
+
 void intake_finish(struct intake *intake, bool keeps_waiting)
 {
     intake->keeps_waiting = keeps_waiting;

@@ -34,6 +34,13 @@ bool intake_has_missed(struct intake *intake);
 /* Add to the sites' hits and the host's losses what has come since the last call. */
 void intake_count(struct intake *intake);
 
+/* How far the ring was filled at the last drain, and whether all before MARK is now delivered. */
+uint64_t intake_mark(const struct intake *intake);
+bool intake_has_reached(const struct intake *intake, uint64_t mark);
+
+/* While no thread runs: deliver everything, and give up on records that are unfinished. */
+void intake_flush(struct intake *intake);
+
 /* After the gate is switched off or its process has gone: deliver the last samples and counts.
  * With KEEPS_WAITING, the thread of the last announcement is not let go. */
 void intake_finish(struct intake *intake, bool keeps_waiting);

@@ -37,22 +37,13 @@ static void want_announcement(struct patches *patches, const struct loaded_modul
     patch->plan.may_pad = true;
 }
 
-/* In the last module that defines it, which is the C library and not something that wraps it. */
 static bool want_by_name(struct patches *patches, const char *name, enum gate_record_kind kind)
 {
-    size_t count;
-    const struct loaded_module *modules = space_modules(patches->host->space, &count);
-    while (count--) {
-        const struct loaded_module *home = &modules[count];
-        const struct symbol *symbol =
-            home->is_plugin ? NULL : module_find_symbol(home->module, name);
-        if (symbol && symbol->is_function && !symbol->is_ifunc &&
-            (symbol->is_exported || home->is_executable)) {
-            want_announcement(patches, home, symbol->address, kind);
-            return true;
-        }
-    }
-    return false;
+    uint64_t offset;
+    const struct loaded_module *home = engine_find_in_libc(patches->host, name, &offset);
+    if (home)
+        want_announcement(patches, home, offset, kind);
+    return home != NULL;
 }
 
 static void want_announcements(struct patches *patches)
@@ -70,7 +61,7 @@ static void want_announcements(struct patches *patches)
     /* A static program picks its IFUNCs without a linker, but always before main. */
     if (host->launch && host->probes->awaits_ifunc)
         want_by_name(patches, "main", GATE_MODULES);
-    if (patches->wants_exit)
+    if (patches->wants_exit || engine_watches_exit(host))
         want_by_name(patches, "_exit", GATE_EXIT);
 }
 

@@ -240,5 +240,5 @@ static void destroy(struct engine *engine)
 }
 
 const struct engine_ops remote_engine = {
-    "breakpoint", create, start, next, step, count, stop, destroy,
+    "breakpoint", create, start, next, step, count, stop, destroy, NULL,
 };
