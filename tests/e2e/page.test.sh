@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The page of --html, in Chromium. One browser serves all the checks of tests/browser/page.mjs.
+# Plain build only: html.test.sh gives the same code to the sanitizers.
 
 test_page_in_chromium() {
     need chromium chromedriver node
