@@ -4,7 +4,7 @@
 #include "profile/facts.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stddef.h>
 
 /* How many standard deviations the late growth must reach. The first is eight samples and no
  * release, which is certain growth; noise has more room where old blocks are being replaced. */
@@ -18,20 +18,31 @@ struct subject {
     double slope;
 };
 
-static int compare_numbers(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* Sorts VALUES. */
+/* Reorders VALUES. A selection, since sorting every stack's slopes would take most of the time. */
 static double quantile(double *values, size_t count, double share)
 {
     if (!count)
         return 0;
-    qsort(values, count, sizeof *values, compare_numbers);
-    return values[(size_t)(share * (double)count)];
+    ptrdiff_t rank = (ptrdiff_t)(share * (double)count);
+    for (ptrdiff_t first = 0, last = (ptrdiff_t)count - 1; first < last;) {
+        double pivot = values[rank];
+        ptrdiff_t low = first;
+        ptrdiff_t high = last;
+        while (low <= high) {
+            if (values[low] < pivot) {
+                low++;
+            } else if (values[high] > pivot) {
+                high--;
+            } else {
+                double moved = values[low];
+                values[low++] = values[high];
+                values[high--] = moved;
+            }
+        }
+        first = high < rank ? low : first;
+        last = low > rank ? high : last;
+    }
+    return values[rank];
 }
 
 /* Theil and Sen's: the median of the slopes between all pairs of points, from FIRST on. */
