@@ -147,10 +147,10 @@ test_pprof_of_folded_stacks_keeps_the_sum_of_fractions() {
         "$(grep -vE '^(caller|main)' rows)" leaves
 }
 
-test_pprof_labels_a_stack_with_its_leak_kind() {
-    printf '%s\n' '[definitely lost];main;drop 5' '[still reachable];main;keep 7' >stacks.txt
-    expect_success --pprof -i stacks.txt --by thread
-    pprof -top -tagfocus=leak_kind=definite
-    assert_matches shown '^ +5 .* drop$'
-    assert_lacks shown keep
+test_pprof_labels_a_valgrind_record_with_its_kind() {
+    need valgrind
+    valgrind --vgdb=no --leak-check=full --show-leak-kinds=all --log-file=log.txt "$FIXTURES/losses"
+    expect_success --pprof -i log.txt
+    pprof -top -unit=B -tagfocus=leak_kind=definite
+    assert_matches shown 'accounting for 4000B, .* of 8750B total'
 }
