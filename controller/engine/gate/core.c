@@ -121,7 +121,8 @@ void gate_list_memory(const struct process *process,
     struct error ignored;
     if (maps_read(&maps, process->task, &ignored))
         cores_find(&cores, &maps, &process->memory);
-    for (const struct core *core = cores.items; core && core < cores.items + cores.count; core++) {
+    for (size_t i = 0; i < cores.count; i++) {
+        const struct core *core = &cores.items[i];
         found(context, core->address, core->address + CORE_SIZE);
         /* Another release's area may have another size, but it is a file of its own. */
         const struct mapping *area = maps_find(&maps, core->header.shared);
