@@ -105,7 +105,7 @@ static uint64_t locate(struct frame_place place, const struct registers *registe
 static enum unwind_result leave_by_code(struct stepper *stepper, const struct raw_frame *frame,
                                         struct registers *registers)
 {
-    const struct gate_cpu *cpu = stepper->cpu;
+    const struct cpu *cpu = stepper->cpu;
     uint64_t pointer = registers->values[cpu->stack_pointer];
     const struct code_facts *facts = examine(stepper, frame, pointer);
     const struct frame_shape *shape = &facts->shape;

@@ -4,11 +4,11 @@
 #define ENGINE_STEPPER_H
 
 #include "engine/callstack.h"
-#include "engine/gate/cpu.h"
+#include "engine/cpu.h"
 
 /* Make one for each backtrace, setting the first five members, which are borrowed. */
 struct stepper {
-    const struct gate_cpu *cpu;
+    const struct cpu *cpu;
     const struct space *space;
     struct unwinder *unwinder;
     const struct memory *stack; /* as it was at the hit */

@@ -2,9 +2,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "engine/breakpoint/driver.h"
+#include "engine/breakpoint/guard.h"
 #include "engine/breakpoint/signals.h"
-#include "engine/gate/cpu.h"
-#include "engine/remote/guard.h"
+#include "engine/cpu.h"
 #include "engine/threads.h"
 #include "gdb/commands.h"
 #include "target/status.h"
@@ -135,7 +135,7 @@ static bool attach(struct breakpoints *self, struct error *err)
 static bool should_spare_gdb(const struct driver *driver)
 {
     const struct engine_host *host = driver->engine.host;
-    const struct gate_cpu *cpu = gate_host_cpu();
+    const struct cpu *cpu = cpu_of_host();
     size_t count;
     const struct loaded_module *modules = space_modules(host->space, &count);
     bool has_huge = false;

@@ -168,6 +168,12 @@ bool driver_handle_stops(struct driver *driver, struct error *err)
     return ok;
 }
 
+void driver_skip_stops(struct driver *driver)
+{
+    for (struct gdb_stop stop; gdb_take_stop(driver->gdb, &stop); gdb_stop_clear(&stop))
+        driver_note_stop(driver, &stop);
+}
+
 bool driver_count_running(struct driver *driver, size_t *running, struct error *err)
 {
     if (!gdb_command(driver->gdb, err, "-thread-info")) {
@@ -227,4 +233,21 @@ bool driver_halt(struct driver *driver, struct error *err)
             return false;
     }
     return true;
+}
+
+void driver_restart_calls(struct driver *driver)
+{
+    struct buffer line = { 0 };
+    struct error ignored;
+    gdb_add_restart(&line, driver->abi, 0);
+    if (line.size)
+        gdb_command(driver->gdb, &ignored, "%.*s", (int)line.size - 1, line.data);
+    buffer_clear(&line);
+}
+
+bool driver_detach(struct driver *driver, struct error *err)
+{
+    driver_restart_calls(driver);
+    return (!driver->is_all_stop || gdb_command(driver->gdb, err, "handle SIGINT nopass")) &&
+           gdb_command(driver->gdb, err, "-target-detach");
 }

@@ -55,6 +55,9 @@ void driver_note_stop(struct driver *driver, const struct gdb_stop *stop);
 /* Deal with the stops that are waiting, and let their threads go on. */
 bool driver_handle_stops(struct driver *driver, struct error *err);
 
+/* Forget them instead. Their threads stay stopped. */
+void driver_skip_stops(struct driver *driver);
+
 bool driver_count_running(struct driver *driver, size_t *running, struct error *err);
 
 /* Stop every thread, in non-stop mode. Handling the stops that this queues lets them go again. */
@@ -62,5 +65,11 @@ bool driver_hold_all(struct driver *driver, struct error *err);
 
 /* The same for good, taking the last samples, so that gdb can detach. */
 bool driver_halt(struct driver *driver, struct error *err);
+
+/* As gdb_add_restart(), for every thread. */
+void driver_restart_calls(struct driver *driver);
+
+/* Remove every breakpoint from the halted target, and let it go. */
+bool driver_detach(struct driver *driver, struct error *err);
 
 #endif

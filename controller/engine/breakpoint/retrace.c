@@ -19,7 +19,7 @@ struct piece {
 
 struct retracer {
     struct gdb *gdb;
-    const struct gate_cpu *cpu; /* NULL if the host has none */
+    const struct cpu *cpu; /* NULL if the host has none */
     struct unwinder *unwinder;
     struct map matches; /* from a module to its enum file_match */
 
@@ -31,7 +31,7 @@ struct retracer *retracer_create(struct gdb *gdb)
 {
     struct retracer *retracer = alloc_zeroed(1, sizeof *retracer);
     retracer->gdb = gdb;
-    retracer->cpu = gate_host_cpu();
+    retracer->cpu = cpu_of_host();
     if (retracer->cpu)
         retracer->unwinder = unwinder_create(retracer->cpu->stack_pointer);
     return retracer;

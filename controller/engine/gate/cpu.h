@@ -3,8 +3,8 @@
 #define ENGINE_GATE_CPU_H
 
 #include "base/buffer.h"
+#include "engine/cpu.h"
 #include "engine/gate/shared.h"
-#include "symbols/unwind.h"
 
 #define GATE_STUB_SIZE 512
 #define GATE_MAX_JUMP 8
@@ -51,14 +51,13 @@ struct system_call_abi {
 };
 
 struct gate_cpu {
+    struct cpu base;
     const char *gdb_name; /* as in target/abi.h */
-    unsigned elf_machine;
     const uint8_t *blob;
     const uint32_t *blob_size;
     size_t jump_size;
-    uint64_t reach; /* of a jump, with some to spare */
-    unsigned stack_pointer;
-    unsigned stub_depth; /* by which a stub lowers it, from its first instruction to its last */
+    uint64_t reach;      /* of a jump, with some to spare */
+    unsigned stub_depth; /* by which a stub lowers the stack pointer, from start to end */
     uint32_t glibc_thread_id, musl_thread_id; /* from the thread pointer */
     struct system_call_abi calls;
 
@@ -75,24 +74,10 @@ struct gate_cpu {
     size_t context_words;
     bool (*read_signal_context)(const uint64_t *words, uint64_t *pc, uint64_t *sp);
 
-    /* A step as in unwind.h: from a function's entry, from code without unwind tables, and, if the
-     * PC is in the gate's slow path, to the entry of the function that called it, or to that
-     * function's stub. */
+    /* A step as in unwind.h: from a function's entry; and, if the PC is in the gate's slow path, to
+     * the entry of the function that called it, or to that function's stub. */
     enum unwind_result (*leave_entry)(const struct memory *memory, struct registers *registers);
-    enum unwind_result (*guess_caller)(const struct raw_frame *frame, const struct memory *memory,
-                                       struct registers *registers);
     bool (*leave_gate)(uint64_t blob, const struct memory *memory, struct registers *registers);
-
-    /* A step from a frame that is known to keep a frame pointer. */
-    unsigned frame_pointer;
-    enum unwind_result (*leave_frame)(const struct memory *memory, struct registers *registers);
-
-    /* Whether a call ends at ADDRESS; and the frame that the code from there on takes down. Only
-     * the alignment of STACK_POINTER matters. */
-    bool (*follows_call)(const struct memory *code, uint64_t address);
-    bool (*read_epilogue)(const struct memory *code, uint64_t address, uint64_t stack_pointer,
-                          struct frame_shape *shape);
-    const char *const *register_names; /* gdb's, by DWARF number, up to a NULL */
 };
 
 /* For the CPU that bpsample was built for; NULL if there is no gate for it. */

@@ -54,9 +54,9 @@ struct intake *intake_create(struct patches *patches, struct channel *channel, u
     intake->host = patches->host;
     intake->channel = intake->reader.channel = channel;
     intake->paced_at = channel->created_at;
-    intake->walker =
-        (struct walker){ patches->cpu, intake->host->space,
-                         unwinder_create(patches->cpu->stack_pointer), core + CORE_BLOB, patches };
+    intake->walker = (struct walker){ patches->cpu, intake->host->space,
+                                      unwinder_create(patches->cpu->base.stack_pointer),
+                                      core + CORE_BLOB, patches };
     callstack_init(&intake->stack, intake->host->config->max_depth);
     intake->is_in_namespace = channel->settings.main_thread != (uint32_t)intake->host->process->pid;
     intake->pace.rate = SAMPLES_A_SECOND;

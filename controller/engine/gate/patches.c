@@ -162,7 +162,7 @@ bool patches_update(struct patches *patches, struct error *err)
     const struct engine_host *host = patches->host;
     size_t count;
     const struct loaded_module *program = space_modules(host->space, &count);
-    if (!count || module_machine(program->module) != patches->cpu->elf_machine ||
+    if (!count || module_machine(program->module) != patches->cpu->base.elf_machine ||
         module_word_size(program->module) != sizeof(uint64_t))
         return error_set(err, "the target is a program for another kind of CPU");
     for (size_t i = 0; i < patches->count; i++) {

@@ -60,7 +60,7 @@ static bool leave_stub(const struct walker *walker, struct registers *registers)
         if (pc <= patch->moved[0]) {
             if (pc != patch->moved[0] && pc != patch->returns_at &&
                 pc != patch->entry.stub + GATE_SITE_SIZE)
-                registers->values[walker->cpu->stack_pointer] += walker->cpu->stub_depth;
+                registers->values[walker->cpu->base.stack_pointer] += walker->cpu->stub_depth;
             registers->pc = patch->plan.function + patch->bias;
             return true;
         }
@@ -78,14 +78,14 @@ bool walk_stack(const struct walker *walker, const struct gate_record *record, c
     struct registers registers = { .pc = record->function };
     memcpy(registers.values, record->registers, sizeof record->registers);
     struct stack_memory source;
-    source.start = registers.values[cpu->stack_pointer];
+    source.start = registers.values[cpu->base.stack_pointer];
     source.copy = copy;
     source.size = record->copied;
     source.live = live;
     source.page_start = 0;
     struct memory memory = { read_stack, &source };
 
-    struct stepper stepper = { .cpu = cpu,
+    struct stepper stepper = { .cpu = &cpu->base,
                                .space = walker->space,
                                .unwinder = walker->unwinder,
                                .stack = &memory,
@@ -96,7 +96,7 @@ bool walk_stack(const struct walker *walker, const struct gate_record *record, c
     bool is_exact = true;
     bool has_crossed_signal = false;
     while (stepper_push(&stepper, stack, registers.pc, is_exact)) {
-        uint64_t pointer = registers.values[cpu->stack_pointer];
+        uint64_t pointer = registers.values[cpu->base.stack_pointer];
         enum unwind_result result = is_at_entry ? cpu->leave_entry(&memory, &registers)
                                                 : stepper_step(&stepper, stack, &registers);
         if (!stepper_goes_on(&stepper, stack, result, pointer, &registers))

@@ -1,7 +1,7 @@
 #include "engine/remote/relay.h"
 
 #include "base/alloc.h"
-#include "engine/remote/helper.h"
+#include "engine/breakpoint/helper.h"
 #include "engine/remote/rescue.h"
 
 #include <fcntl.h>

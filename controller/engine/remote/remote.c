@@ -1,9 +1,9 @@
 /* The breakpoint engine for a process behind a gdb stub. */
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "engine/breakpoint/guard.h"
+#include "engine/breakpoint/helper.h"
 #include "engine/remote/debugger.h"
-#include "engine/remote/guard.h"
-#include "engine/remote/helper.h"
 #include "engine/remote/link.h"
 #include "engine/remote/modules.h"
 #include "engine/remote/relay.h"
@@ -100,7 +100,7 @@ static bool has_ended(struct driver *driver)
 {
     struct error ignored;
     if (!driver->has_ended && is_gone(driver) && gdb_command(driver->gdb, &ignored, "-thread-info"))
-        stub_skip_stops(driver);
+        driver_skip_stops(driver);
     return driver->has_ended;
 }
 
@@ -194,7 +194,7 @@ static bool leave(struct remote *self, bool *is_free, struct error *err)
     struct driver *driver = &self->driver;
     bool is_halted = false;
     bool ok = !is_gone(driver) && stub_halt(driver, &is_halted, err);
-    if (ok && is_halted && !is_gone(driver) && stub_detach(driver, err))
+    if (ok && is_halted && !is_gone(driver) && driver_detach(driver, err))
         return true;
     if (has_ended(driver))
         return true;

@@ -15,12 +15,6 @@ static const char *const settings[] = {
     NULL,
 };
 
-void stub_skip_stops(struct driver *driver)
-{
-    for (struct gdb_stop stop; gdb_take_stop(driver->gdb, &stop); gdb_stop_clear(&stop))
-        driver_note_stop(driver, &stop);
-}
-
 bool stub_connect(struct driver *driver, int place, struct error *err)
 {
     struct gdb *gdb = driver->gdb;
@@ -32,23 +26,13 @@ bool stub_connect(struct driver *driver, int place, struct error *err)
                           driver->is_all_stop ? "stop print" : "nostop noprint") &&
               gdb_command(gdb, err, "-target-select remote /proc/%d/fd/%d", (int)getpid(), place) &&
               (driver->is_all_stop || driver_hold_all(driver, err));
-    stub_skip_stops(driver);
+    driver_skip_stops(driver);
     return ok;
-}
-
-static void restart_calls(struct driver *driver)
-{
-    struct buffer line = { 0 };
-    struct error ignored;
-    gdb_add_restart(&line, driver->abi, 0);
-    if (line.size)
-        gdb_command(driver->gdb, &ignored, "%.*s", (int)line.size - 1, line.data);
-    buffer_clear(&line);
 }
 
 bool stub_resume_all(struct driver *driver, struct error *err)
 {
-    restart_calls(driver);
+    driver_restart_calls(driver);
     return gdb_command(driver->gdb, err, "-exec-continue --all");
 }
 
@@ -84,11 +68,4 @@ bool stub_halt(struct driver *driver, bool *is_halted, struct error *err)
         if (!gdb_stop_count(gdb) && !gdb_receive(gdb, deadline, err))
             return false;
     }
-}
-
-bool stub_detach(struct driver *driver, struct error *err)
-{
-    restart_calls(driver);
-    return (!driver->is_all_stop || gdb_command(driver->gdb, err, "handle SIGINT nopass")) &&
-           gdb_command(driver->gdb, err, "-target-detach");
 }

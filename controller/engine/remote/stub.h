@@ -7,9 +7,6 @@
 /* Connect gdb to the socket that our descriptor PLACE stands for, and hold the target. */
 bool stub_connect(struct driver *driver, int place, struct error *err);
 
-/* Forget the stops that are waiting. Their threads stay stopped. */
-void stub_skip_stops(struct driver *driver);
-
 bool stub_resume_all(struct driver *driver, struct error *err);
 
 /* As in struct driver_ops. */
@@ -17,8 +14,5 @@ bool stub_resume(struct driver *driver, int thread, const char *signal_name, str
 
 /* As driver_halt(). In all-stop mode the stub may ignore the interrupt, which is no error. */
 bool stub_halt(struct driver *driver, bool *is_halted, struct error *err);
-
-/* Remove every breakpoint from the halted target, and let it go. */
-bool stub_detach(struct driver *driver, struct error *err);
 
 #endif

@@ -109,13 +109,19 @@ const struct gate_cpu *gate_host_cpu(void)
                                                   "rbp", "rsp", "r8",  "r9",  "r10", "r11",
                                                   "r12", "r13", "r14", "r15", NULL };
     static const struct gate_cpu cpu = {
+        .base = { .elf_machine = EM_X86_64,
+                  .stack_pointer = RSP,
+                  .frame_pointer = RBP,
+                  .register_names = register_names,
+                  .guess_caller = guess_caller,
+                  .leave_frame = leave_frame,
+                  .follows_call = epilogue_follows_call,
+                  .read_epilogue = epilogue_read },
         .gdb_name = "i386:x86-64",
-        .elf_machine = EM_X86_64,
         .blob = x86_64_blob,
         .blob_size = &x86_64_blob_size,
         .jump_size = JUMP_SIZE,
         .reach = UINT64_C(0x7f000000),
-        .stack_pointer = RSP,
         .stub_depth = GATE_FRAME_SIZE + MACHINE_RED_ZONE,
         .glibc_thread_id = 0x2d0,
         .musl_thread_id = 0x30,
@@ -139,13 +145,12 @@ const struct gate_cpu *gate_host_cpu(void)
         .context_words = CONTEXT_WORDS,
         .read_signal_context = read_signal_context,
         .leave_entry = leave_entry,
-        .guess_caller = guess_caller,
         .leave_gate = leave_gate,
-        .frame_pointer = RBP,
-        .leave_frame = leave_frame,
-        .follows_call = epilogue_follows_call,
-        .read_epilogue = epilogue_read,
-        .register_names = register_names,
     };
     return &cpu;
+}
+
+const struct cpu *cpu_of_host(void)
+{
+    return &gate_host_cpu()->base;
 }

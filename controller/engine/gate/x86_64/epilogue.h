@@ -1,4 +1,4 @@
-/* What code without unwind tables proves about its own frame. See struct gate_cpu. */
+/* What code without unwind tables proves about its own frame. See struct cpu. */
 #ifndef ENGINE_GATE_X86_64_EPILOGUE_H
 #define ENGINE_GATE_X86_64_EPILOGUE_H
 

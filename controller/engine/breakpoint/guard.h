@@ -2,8 +2,8 @@
  * leaves the breakpoints in. So a helper stands by, and if bpsample is killed or gives up waiting,
  * it takes gdb over and detaches as soon as the target can be stopped. gdb 10 needs this locally
  * too. */
-#ifndef ENGINE_REMOTE_GUARD_H
-#define ENGINE_REMOTE_GUARD_H
+#ifndef ENGINE_BREAKPOINT_GUARD_H
+#define ENGINE_BREAKPOINT_GUARD_H
 
 #include "engine/breakpoint/driver.h"
 

@@ -1,6 +1,6 @@
 /* Forked helpers, which must outlive bpsample if the target is to be left clean. */
-#ifndef ENGINE_REMOTE_HELPER_H
-#define ENGINE_REMOTE_HELPER_H
+#ifndef ENGINE_BREAKPOINT_HELPER_H
+#define ENGINE_BREAKPOINT_HELPER_H
 
 #include "base/error.h"
 

@@ -1,9 +1,8 @@
-#include "engine/remote/guard.h"
+#include "engine/breakpoint/guard.h"
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "engine/remote/helper.h"
-#include "engine/remote/stub.h"
+#include "engine/breakpoint/helper.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -20,10 +19,10 @@ static void take_over(struct driver *driver)
             gdb_command(driver->gdb, &ignored, "-exec-interrupt --all");
         if (!gdb_stop_count(driver->gdb))
             gdb_receive(driver->gdb, clock_now() + SECOND, &ignored);
-        stub_skip_stops(driver);
+        driver_skip_stops(driver);
     }
-    stub_skip_stops(driver);
-    stub_detach(driver, &ignored);
+    driver_skip_stops(driver);
+    driver_detach(driver, &ignored);
 }
 
 bool guard_start(struct guard *guard, struct driver *driver, struct error *err)

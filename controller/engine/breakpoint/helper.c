@@ -1,4 +1,4 @@
-#include "engine/remote/helper.h"
+#include "engine/breakpoint/helper.h"
 
 #include <dirent.h>
 #include <signal.h>
