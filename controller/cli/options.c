@@ -264,7 +264,7 @@ static bool check_recording(const struct options *options, struct error *err)
     if (options->has_report && strcmp(options->output, "-") == 0)
         return error_set(err, "-o - and --%s would both write to standard output; record to a file",
                          options->report.kind->option);
-    bool judges = options->has_report && options->report.kind->judges;
+    bool judges = options->has_report && report_is_of_live(options->report.kind);
     if (!config_follows_blocks(sampling) && (judges || options->report.window.at_peak))
         return error_set(err, "--%s needs --heap or --alloc, since -f follows no blocks",
                          judges ? options->report.kind->option : "peak");
@@ -286,10 +286,10 @@ static bool check_report(const struct report_request *request, struct error *err
     const struct selection *selection = &request->selection;
     if (request->window.to && request->window.from >= request->window.to)
         return error_set(err, "--from must come before --to");
-    if (request->kind->judges && selection->has_weight &&
+    if (report_is_of_live(request->kind) && selection->has_weight &&
         !(WEIGHT_BIT(selection->weight) & WEIGHTS_LIVE))
-        return error_set(err, "--%s judges what is live; use --weight live-bytes or live-blocks",
-                         request->kind->option);
+        return error_set(err, "--%s %s what is live; use --weight live-bytes or live-blocks",
+                         request->kind->option, request->kind->judges ? "judges" : "shows");
     struct wrappers wrappers = { 0 };
     if (selection->wrapper_count &&
         !wrappers_compile(&wrappers, selection->wrappers, selection->wrapper_count, err))
@@ -300,6 +300,19 @@ static bool check_report(const struct report_request *request, struct error *err
         return false;
     filter_clear(&filter);
     return true;
+}
+
+static bool imply_scan(struct options *options, struct error *err)
+{
+    const struct report *kind = options->report.kind;
+    if (!kind->needs_scan || options->sampling.scan_holders)
+        return true;
+    if (options->sampling.remote)
+        return error_set(err, "--%s needs --scan-holders, which does not go with --remote",
+                         kind->option);
+    options->sampling.scan_holders = true;
+    return options->sampling.heap ||
+           error_set(err, "--%s needs --heap, for --scan-holders", kind->option);
 }
 
 static bool complete(struct parser *parser)
@@ -315,6 +328,8 @@ static bool complete(struct parser *parser)
         if (strcmp(options->base, "-") == 0 && strcmp(options->inputs[i], "-") == 0)
             return error_set(parser->err, "standard input can be read only once");
     }
+    if (has_target && options->has_report && !imply_scan(options, parser->err))
+        return false;
     if (has_target && !check_recording(options, parser->err))
         return false;
     for (size_t i = 0; i < option_row_count; i++) {

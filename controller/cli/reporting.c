@@ -6,6 +6,7 @@
 #include "profile/baseline.h"
 #include "recording/reader.h"
 #include "report/foreign.h"
+#include "report/moments.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -122,7 +123,7 @@ static bool print_report(const struct report_request *request, const struct prof
             message("%.*s", (int)strcspn(line, "\n"), line);
         /* A verdict explains itself, unless there was nothing to judge. */
         if (request->kind->shows_frames && !view->is_imported &&
-            (!request->kind->judges || view->total.of[WEIGHT_SAMPLES] == 0))
+            (!report_is_of_live(request->kind) || view->total.of[WEIGHT_SAMPLES] == 0))
             explain_emptiness(view, &request->selection);
     }
     buffer_clear(&remarks);
@@ -183,7 +184,8 @@ bool reporting_check_base(const struct options *options, struct error *err)
                          options->base);
     struct profile *profile = create_profile(&options->report);
     struct intake intake = { 0 };
-    bool ok = read_base(options, profile, &intake, err);
+    bool ok =
+        read_base(options, profile, &intake, err) && moments_check(&options->report, profile, err);
     intake_clear(&intake);
     profile_destroy(profile);
     return ok;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/backtrace.h"
+#include "report/holder_rows.h"
 #include "report/suspects.h"
 #include "report/trend.h"
 
@@ -61,6 +62,51 @@ static struct backtrace backtrace_of(const struct row *row)
     return (struct backtrace){ view, stack->node, stop, stack->charged };
 }
 
+/* Of the stack that is shown, what holds most of it. */
+struct keeper {
+    const struct holder_rows *rows;
+    const struct holder_row *row; /* NULL if no scan tells */
+    double percent;
+};
+
+static struct keeper find_keeper(const struct holder_rows *holders, const struct row *row)
+{
+    struct keeper keeper = { .rows = holders };
+    double total = 0;
+    for (size_t i = 0; i < holders->count; i++) {
+        if (holders->items[i].key.stack != row->suspect->stack)
+            continue;
+        keeper.row = keeper.row ? keeper.row : &holders->items[i];
+        total += census_sum_amount(&holders->items[i].sum, row->view->weight);
+    }
+    if (keeper.row)
+        keeper.percent = floor(
+            table_percent(census_sum_amount(&keeper.row->sum, row->view->weight), total) + 1e-9);
+    return keeper;
+}
+
+static void print_keeper(const struct keeper *keeper, FILE *out)
+{
+    struct buffer text = { 0 };
+    holder_row_describe(keeper->rows, keeper->row, &text);
+    if (keeper->percent < 100)
+        buffer_printf(&text, " (%.0f%% of it)", keeper->percent);
+    fprintf(out, "\n    held by %s", buffer_text(&text));
+    buffer_clear(&text);
+}
+
+static void set_keeper(const struct keeper *keeper, json_t *object)
+{
+    struct buffer text = { 0 };
+    holder_row_describe(keeper->rows, keeper->row, &text);
+    json_object_set_new(object, "holder", holder_row_json_name(keeper->rows, keeper->row));
+    json_object_set_new(object, "holder_kind",
+                        json_string(holder_kind_name(holder_row_kind(keeper->row))));
+    json_object_set_new(object, "holder_percent", table_json_amount(keeper->percent));
+    json_object_set_new(object, "held_by", json_string(buffer_text(&text)));
+    buffer_clear(&text);
+}
+
 static void print_rate(const struct view *view, double rate, FILE *out)
 {
     char number[TEXT_NUMBER_SIZE];
@@ -70,7 +116,7 @@ static void print_rate(const struct view *view, double rate, FILE *out)
         fprintf(out, "%.*f blocks/s", rate < 10 ? 2 : 0, rate);
 }
 
-static void print_text(const struct row *row, size_t index, FILE *out)
+static void print_text(const struct row *row, const struct keeper *keeper, size_t index, FILE *out)
 {
     const struct view *view = row->view;
     const struct suspect *suspect = row->suspect;
@@ -88,6 +134,8 @@ static void print_text(const struct row *row, size_t index, FILE *out)
     } else if (view->base) {
         fputs("  (not named in the base)", out);
     }
+    if (keeper->row)
+        print_keeper(keeper, out);
     struct buffer text = { 0 };
     if (view->level == WEIGHT_LIVE_BYTES)
         buffer_printf(&text, "%s in ", text_size(number, suspect->gain.of[WEIGHT_LIVE_BYTES]));
@@ -105,7 +153,7 @@ static json_t *json_of_rate(bool is_known, double rate)
     return is_known ? json_real(round(rate * 1e6) / 1e6) : json_null();
 }
 
-static json_t *json_of(const struct row *row, bool lines)
+static json_t *json_of(const struct row *row, const struct keeper *keeper, bool lines)
 {
     const struct view *view = row->view;
     const struct suspect *suspect = row->suspect;
@@ -123,6 +171,8 @@ static json_t *json_of(const struct row *row, bool lines)
     if (view->base)
         json_object_set_new(object, has_sizes ? "base_bytes_per_second" : "base_blocks_per_second",
                             json_of_rate(row->before, row->before ? row->before->rate : 0));
+    if (keeper->row)
+        set_keeper(keeper, object);
     backtrace_set_facts(&suspect->facts, object);
     backtrace_set_json(&backtrace, lines, object);
     return object;
@@ -195,7 +245,7 @@ void leaks_print_cured(const struct view *view, const struct report_request *req
     size_t count = 0;
     for (size_t i = 0; is_enough && i < before.count; i++) {
         if (!rows[i].before)
-            table_json_row(out, count++, json_of(&rows[i], lines));
+            table_json_row(out, count++, json_of(&rows[i], &(struct keeper){ 0 }, lines));
     }
     table_json_finish(out, count);
     free(rows);
@@ -214,16 +264,20 @@ void report_leaks(const struct view *view, const struct report_request *request,
     struct suspects before = view->base ? suspects_find(view->base, lines) : (struct suspects){ 0 };
     struct row *rows = rank(view, &now, &before);
     size_t shown = report_rows(request, now.count);
+    struct holder_rows holders =
+        shown ? holder_rows_gather(view, request, false) : (struct holder_rows){ 0 };
     for (size_t i = 0; i < shown && !ferror(out); i++) {
+        struct keeper keeper = find_keeper(&holders, &rows[i]);
         if (request->json)
-            table_json_row(out, i, json_of(&rows[i], lines));
+            table_json_row(out, i, json_of(&rows[i], &keeper, lines));
         else
-            print_text(&rows[i], i, out);
+            print_text(&rows[i], &keeper, i, out);
     }
     if (request->json)
         table_json_finish(out, shown);
     else
         table_print_rest(out, request->kind->option, shown, now.count);
+    holder_rows_clear(&holders);
 
     bool is_enough = check_runs(view->profile, request);
     if (view->base)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/foreign.h"
+#include "report/moments.h"
 #include "report/pprof.h"
 
 #include <stdlib.h>
@@ -60,6 +61,27 @@ const struct report reports[] = {
       .charges = true,
       .judges = true,
       .needs_timeline = true },
+    { .option = "types",
+      .help = "live memory by C++ type, or else by function and size",
+      .print = report_types,
+      .argument = REPORT_ARGUMENT_ROWS,
+      .default_rows = 30,
+      .has_json = true,
+      .shows_frames = true,
+      .charges = true,
+      .reads_census = true },
+    { .option = "holders",
+      .help = "live memory by what points at it; needs --scan-holders",
+      .print = report_holders,
+      .argument = REPORT_ARGUMENT_ROWS,
+      .default_rows = 20,
+      .has_json = true,
+      .shows_frames = true,
+      .always_lines = true,
+      .charges = true,
+      .keeps_wrappers = true,
+      .reads_census = true,
+      .needs_scan = true },
     { .option = "pprof",
       .help = "a gzipped profile.proto, for pprof, Pyroscope or Parca",
       .print = report_pprof,
@@ -79,11 +101,16 @@ const struct report *report_find(const char *option)
     return NULL;
 }
 
+bool report_is_of_live(const struct report *kind)
+{
+    return kind->judges || kind->reads_census;
+}
+
 struct view *report_view(const struct report_request *request, const struct profile *profile,
                          struct error *err)
 {
     const struct report *kind = request->kind;
-    if (!foreign_check(request, profile, err))
+    if (!foreign_check(request, profile, err) || !moments_check(request, profile, err))
         return NULL;
     /* A fix moves lines, so stacks are matched with the base's by name. A verdict does that itself.
      */
@@ -95,7 +122,7 @@ struct view *report_view(const struct report_request *request, const struct prof
     if (kind->judges && foreign_has_leak_kinds(profile)) /* its verdicts are rows of --stacks */
         style = (struct view_style){ .always_lines = !profile->base, .drops_wrappers = true };
     struct view *view = view_create(profile, &request->selection, &style, err);
-    if (!view || !kind->judges || (view->facts && view->level != WEIGHT_COUNT))
+    if (!view || !report_is_of_live(kind) || (view->facts && view->level != WEIGHT_COUNT))
         return view;
     if (view->facts)
         error_set(err, "--%s cannot mix recordings with sizes and without", kind->option);

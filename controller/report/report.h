@@ -39,8 +39,10 @@ struct report {
     bool is_binary;    /* so it is not for a terminal */
     bool shows_frames; /* so --weight, --lines and --by apply */
     bool always_lines;
-    bool charges; /* blames a frame, so --wrapper applies */
-    bool judges;  /* needs live weights, keeps whole stacks, and says itself why it is empty */
+    bool charges;      /* blames a frame, so --wrapper applies */
+    bool judges;       /* needs live weights, keeps whole stacks, and says itself why it is empty */
+    bool reads_census; /* needs live weights too, and says itself why it is empty */
+    bool needs_scan;
     bool needs_timeline;
     bool uses_timeline;  /* if the inputs have one */
     bool keeps_wrappers; /* in its view, although it charges */
@@ -52,6 +54,9 @@ extern const size_t report_count;
 /* NULL if there is none. */
 const struct report *report_find(const char *option);
 
+/* Whether KIND is only about what is live. */
+bool report_is_of_live(const struct report *kind);
+
 /* The view that REQUEST's report is to print. NULL on failure. */
 struct view *report_view(const struct report_request *request, const struct profile *profile,
                          struct error *err);
@@ -62,6 +67,8 @@ size_t report_rows(const struct report_request *request, size_t available);
 void report_remark(const struct report_request *request, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void report_leaks(const struct view *view, const struct report_request *request, FILE *out);
+void report_types(const struct view *view, const struct report_request *request, FILE *out);
+void report_holders(const struct view *view, const struct report_request *request, FILE *out);
 void report_folded(const struct view *view, const struct report_request *request, FILE *out);
 void report_folded_escape(char *label);
 void report_top(const struct view *view, const struct report_request *request, FILE *out);

@@ -88,11 +88,25 @@ static void print_setting(const struct profile *profile, const struct run *run, 
                           text_count(number, probe->hits), text_plural(probe->hits));
 }
 
+static void print_scans(const struct run *run, FILE *out)
+{
+    char numbers[5][TEXT_NUMBER_SIZE];
+    const struct census *last = censuses_nearest(&run->censuses, UINT64_MAX, true);
+    if (last)
+        table_print_field(
+            out, "scans", "%s, with a longest pause of %s; the last, at %s, read %s in %s",
+            text_count(numbers[0], run->censuses.scan_count),
+            text_duration(numbers[1], run->censuses.longest_pause),
+            text_duration(numbers[2], last->time), text_size(numbers[3], (double)last->read_bytes),
+            text_duration(numbers[4], last->duration));
+}
+
 static void print_run(const struct profile *profile, const struct run *run, FILE *out)
 {
     table_print_field(out, "recording", "%s", profile_string(profile, run->source));
     if (run->weights)
         print_setting(profile, run, out);
+    print_scans(run, out);
     print_ending(profile, run, out);
     char start[TEXT_NUMBER_SIZE];
     char end[TEXT_NUMBER_SIZE];
@@ -158,6 +172,35 @@ static void set_seconds(json_t *object, const char *key, uint64_t nanoseconds)
     json_object_set_new(object, key, json_real((double)nanoseconds / (double)SECOND));
 }
 
+/* Of the runs from FIRST up to END. */
+static void set_scans(json_t *object, const struct run *first, const struct run *end)
+{
+    uint64_t count = 0;
+    uint64_t pause = 0;
+    for (const struct run *run = first; run < end; run++) {
+        count += run->censuses.scan_count;
+        pause = run->censuses.longest_pause > pause ? run->censuses.longest_pause : pause;
+    }
+    set_count(object, "scans", count);
+    json_object_set_new(object, "longest_pause",
+                        count ? json_real((double)pause / (double)SECOND) : json_null());
+}
+
+static void set_last_scan(json_t *object, const struct run *run)
+{
+    const struct census *last = censuses_nearest(&run->censuses, UINT64_MAX, true);
+    json_t *scan = last ? alloc_checked(json_object()) : json_null();
+    json_object_set_new(object, "last_scan", scan);
+    if (!last)
+        return;
+    set_seconds(scan, "time", last->time);
+    set_seconds(scan, "duration", last->duration);
+    set_seconds(scan, "pause", last->pause);
+    set_count(scan, "read_bytes", last->read_bytes);
+    set_count(scan, "swapped_bytes", last->swapped_bytes);
+    set_count(scan, "unreadable_bytes", last->unreadable_bytes);
+}
+
 static json_t *json_of_run(const struct profile *profile, const struct run *run)
 {
     json_t *probes = json_array();
@@ -191,6 +234,8 @@ static json_t *json_of_run(const struct profile *profile, const struct run *run)
     json_object_set_new(object, "end_detail", table_json_string(profile, run->end_detail));
     json_object_set_new(object, "notes", notes);
     if (run->weights & WEIGHTS_LIVE) {
+        set_scans(object, run, run + 1);
+        set_last_scan(object, run);
         json_object_set_new(object, "allocator", table_json_string(profile, run->allocator));
         json_object_set_new(object, "sample_bytes",
                             run->has_sample_bytes ? json_integer((json_int_t)run->sample_bytes)
@@ -244,6 +289,8 @@ static json_t *json_of_view(const struct view *view, const struct report_request
         foreign_amend_totals(view, request, object);
     else if (view->facts)
         holdings_set_json(view, object);
+    if (view->facts)
+        set_scans(object, profile->runs, profile->runs + profile->run_count);
     json_object_set_new(object, "runs", runs);
     return object;
 }

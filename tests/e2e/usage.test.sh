@@ -108,6 +108,13 @@ expected a size :: -p PID --heap --sample-bytes 4X
 at most 1.0 TiB :: -p PID --heap --sample-bytes 2T
 does not measure live-bytes :: -p PID --alloc a --top --weight live-bytes
 --leaks needs --heap :: -p PID -f f --leaks
+--types needs --heap :: -p PID -f f --types
+--holders needs --heap :: -p PID --alloc a --holders
+--scan-holders needs --heap :: -p PID --alloc a --scan-holders
+--scan-holders needs a target :: --holders --scan-holders
+--scan-holders does not go with --remote :: --remote ./no-stub --heap --scan-holders
+does not go with --remote :: --remote ./no-stub --heap --holders
+shows what is live :: --types --weight bytes
 --peak needs --heap :: -p PID -f f --top --peak
 --base needs a report :: -p PID --heap --base old.data
 before the end of -d :: -p PID --heap -d 5 --top --from 5

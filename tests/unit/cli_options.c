@@ -89,6 +89,16 @@ static void test_every_spelling_reaches_its_field(void **state)
     options_clear(&line.options);
 }
 
+static void test_holders_imply_a_scan(void **state)
+{
+    (void)state;
+    struct line line;
+    assert_true(parse(&line, "-p 1 --heap --holders")->sampling.scan_holders);
+    options_clear(&line.options);
+    assert_false(parse(&line, "-p 1 --heap --types")->sampling.scan_holders);
+    options_clear(&line.options);
+}
+
 static void test_followed_functions(void **state)
 {
     (void)state;
@@ -156,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_defaults),
         cmocka_unit_test(test_every_spelling_reaches_its_field),
+        cmocka_unit_test(test_holders_imply_a_scan),
         cmocka_unit_test(test_followed_functions),
         cmocka_unit_test(test_times),
         cmocka_unit_test(test_counts),

@@ -15,6 +15,7 @@ function headline(leak) {
 
 // The lines under a verdict's heading. Each gives text or a node, or nothing if it does not apply.
 const VERDICT_LINES = [
+  (leak) => leak.held_by && `Held by ${leak.held_by}${leak.holder_percent < 100 ? ` (${leak.holder_percent}% of it)` : ""}`,
   (leak) =>
     !leak.kind &&
     `Kept ${leak.live_bytes == null ? "" : `${formatSize(leak.live_bytes)} in `}` +
