@@ -19,17 +19,15 @@
 #define SESSION_CENSUS_H
 
 #include "recording/census.h"
-#include "session/ledger.h"
+#include "session/typist.h"
 
 struct census;
 struct session;
 struct subject;
-struct typist;
 
 /* NULL if the session does not follow blocks. */
 struct census *census_create(struct session *session);
 void census_destroy(struct census *census);
-void typist_destroy(struct typist *typist);
 
 /* Read the types of a few more blocks, if that is due. */
 uint64_t census_next(const struct census *census);

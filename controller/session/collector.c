@@ -38,6 +38,7 @@ enum job_kind {
     JOB_ALLOCATOR,
     JOB_ENGINE,
     JOB_NOTE,
+    JOB_CENSUS,
     JOB_INTERVAL,
 };
 
@@ -45,7 +46,7 @@ struct job {
     enum job_kind kind;
     enum block_change change;
     struct recorder_block block; /* of a call, only the stack and the weight */
-    void *detail; /* owned: a struct new_stack, a struct closed_interval, two sizes or a string */
+    void *detail; /* owned: a new_stack, a closed_interval, a sheet, two sizes or a string */
 };
 
 struct jobs {
@@ -119,6 +120,16 @@ static void record_block(struct collector *collector, enum block_change change,
         recorder_keep(collector->recorder, &block);
 }
 
+static void record_census(struct collector *collector, struct sheet *sheet)
+{
+    for (size_t i = 0; i < sheet->census.row_count; i++)
+        sheet->rows[i].stack = collector->recorded[sheet->rows[i].stack];
+    for (size_t i = 0; i < sheet->link_count; i++)
+        sheet->links[i].stack = collector->recorded[sheet->links[i].stack];
+    recorder_census(collector->recorder, &sheet->census);
+    sheet_destroy(sheet);
+}
+
 static void perform(struct collector *collector, const struct job *job)
 {
     switch (job->kind) {
@@ -145,6 +156,9 @@ static void perform(struct collector *collector, const struct job *job)
     case JOB_NOTE:
         recorder_note(collector->recorder, job->detail);
         break;
+    case JOB_CENSUS:
+        record_census(collector, job->detail);
+        return;
     case JOB_INTERVAL:
         record_interval(collector, job->detail);
         break;
@@ -287,6 +301,11 @@ void collector_engine(struct collector *collector, const char *name)
 void collector_note(struct collector *collector, const char *text)
 {
     submit(collector, (struct job){ .kind = JOB_NOTE, .detail = alloc_string(text) });
+}
+
+void collector_census(struct collector *collector, struct sheet *sheet)
+{
+    submit(collector, (struct job){ .kind = JOB_CENSUS, .detail = sheet });
 }
 
 void collector_interval(struct collector *collector, uint64_t time,

@@ -1,10 +1,11 @@
 /* Names samples and writes the recording on a thread of its own, so that the target never waits
- * for debug information to load or for a slow disk. Everything passed in is copied. */
+ * for debug information to load or for a slow disk. What is passed in is copied. */
 #ifndef SESSION_COLLECTOR_H
 #define SESSION_COLLECTOR_H
 
 #include "engine/callstack.h"
 #include "recording/recorder.h"
+#include "session/sheet.h"
 
 struct collector;
 
@@ -35,6 +36,9 @@ void collector_baseline(struct collector *collector, uint64_t resident_bytes,
 void collector_allocator(struct collector *collector, const char *name);
 void collector_engine(struct collector *collector, const char *name);
 void collector_note(struct collector *collector, const char *text);
+
+/* Takes over SHEET, whose names of types must outlive the collector. */
+void collector_census(struct collector *collector, struct sheet *sheet);
 
 /* Close an interval, and have it written. */
 void collector_interval(struct collector *collector, uint64_t time,

@@ -1,6 +1,7 @@
 #include "session/ledger.h"
 
 #include "base/alloc.h"
+#include "session/places.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -295,66 +296,37 @@ bool ledger_is_moving(const struct ledger *ledger, const struct live_block *live
            !(map_get(&ledger->blocks, live->address, &index) && index == live->slot);
 }
 
-bool ledger_is_live(const struct ledger *ledger, const struct live_block *live)
+bool ledger_find(const struct ledger *ledger, const struct live_block *live, size_t *slot)
 {
-    size_t slot = live->slot;
-    if (slot == LEDGER_MAPPING)
-        slot = ledger->count + find_mapping(ledger, live->address);
+    *slot = live->slot == LEDGER_MAPPING ? ledger->count + find_mapping(ledger, live->address)
+                                         : live->slot;
     struct live_block now;
-    return slot < ledger_slots(ledger) && ledger_get(ledger, slot, &now) &&
+    return *slot < ledger_slots(ledger) && ledger_get(ledger, *slot, &now) &&
            now.address == live->address && now.block.born == live->block.born &&
            now.block.size == live->block.size && now.block.stack == live->block.stack;
 }
 
-struct place {
-    uint64_t address;
-    size_t slot;
-};
-
-/* A radix sort, since the ring is not drained meanwhile. Returns the array that has the result. */
-static struct place *sort_places(struct place *from, struct place *to, size_t count)
+bool ledger_is_live(const struct ledger *ledger, const struct live_block *live)
 {
-    enum {
-        BITS = 11,
-        DIGITS = 1 << BITS
-    };
-    uint64_t varying = 0;
-    for (size_t i = 1; i < count; i++)
-        varying |= from[i].address ^ from[0].address;
-    while (varying) {
-        int shift = __builtin_ctzll(varying);
-        varying &= ~((uint64_t)(DIGITS - 1) << shift);
-        size_t starts[DIGITS + 1] = { 0 };
-        for (size_t i = 0; i < count; i++)
-            starts[(from[i].address >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
-        struct place *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    return from;
+    size_t slot;
+    return ledger_find(ledger, live, &slot);
 }
 
 void ledger_snapshot(const struct ledger *ledger, struct snapshot *snapshot)
 {
     size_t slots = ledger_slots(ledger);
     struct place *places = alloc_zeroed(slots, sizeof *places);
-    struct place *spare = alloc_zeroed(slots, sizeof *spare);
     size_t count = 0;
     struct live_block live;
     /* Backwards, so that a mapping comes before a block at its start. */
     for (size_t slot = slots; slot--;)
         if (ledger_get(ledger, slot, &live) && !ledger_is_moving(ledger, &live))
             places[count++] = (struct place){ live.address, slot };
-    struct place *sorted = sort_places(places, spare, count);
-    free(sorted == places ? spare : places);
+    places_sort(places, count);
     *snapshot = (struct snapshot){ ledger, alloc_zeroed(count, sizeof live), count };
     for (size_t i = 0; i < count; i++)
-        ledger_get(ledger, sorted[i].slot, &snapshot->blocks[i]);
-    free(sorted);
+        ledger_get(ledger, places[i].slot, &snapshot->blocks[i]);
+    free(places);
 }
 
 void snapshot_clear(struct snapshot *snapshot)

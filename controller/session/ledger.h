@@ -39,7 +39,7 @@ void ledger_watch(struct ledger *ledger, ledger_watcher *watcher, void *context)
 struct live_block {
     uint64_t address;
     struct recorder_block block;
-    uint32_t label; /* its cached type, as session/typist.h has it; 0 in a new block */
+    uint32_t label; /* its cached type, as session/labels.h has it; 0 in a new block */
     uint32_t slot;  /* fixed for a block's life; LEDGER_MAPPING for a mapping */
 };
 
@@ -57,6 +57,9 @@ void ledger_label(struct ledger *ledger, uint32_t slot, uint32_t label);
 
 /* Whether that very block is still live, and not just another at its address. */
 bool ledger_is_live(const struct ledger *ledger, const struct live_block *live);
+
+/* The same, and where it is now. */
+bool ledger_find(const struct ledger *ledger, const struct live_block *live, size_t *slot);
 
 /* Whether a live block is inside realloc, so that its memory may already be another's. */
 bool ledger_is_moving(const struct ledger *ledger, const struct live_block *live);

@@ -47,7 +47,9 @@ struct module {
     struct symtab *symtab;
     struct fde_index *fdes;
 
-    struct match_cache *matches; /* the first thread's */
+    /* The first thread's. */
+    struct match_cache *matches;
+    bool was_searched_for_classes, may_have_classes;
 };
 
 /* Takes over both images, even on failure, which gives NULL. BIAS is that of the process from
