@@ -7,6 +7,7 @@
 
 struct gatherer {
     struct holder_rows *rows;
+    bool splits_types;
     size_t capacity;
     struct interner keys;
     struct view *whole; /* names the links, whose stacks the filters may drop */
@@ -72,7 +73,7 @@ static void add_row(struct gatherer *gatherer, const struct moment *moment,
     census_sum_add_row(&rows->by_root[row->root], moment, row);
     if (row->root == HOLDER_UNKNOWN)
         return;
-    key.type = name_string(gatherer, row->type);
+    key.type = gatherer->splits_types ? name_string(gatherer, row->type) : 0;
     key.name = row->root == HOLDER_NONE ? 0 : name_string(gatherer, row->name);
     key.is_cut = row->is_cut && row->link_count;
     uint32_t repeats = name_links(gatherer, row, &key);
@@ -113,14 +114,16 @@ static struct view *view_everything(const struct view *view, const struct report
 }
 
 struct holder_rows holder_rows_gather(const struct view *view, const struct report_request *request,
-                                      bool as_change)
+                                      bool for_leaks)
 {
     struct holder_rows rows = { .view = view,
                                 .moments =
-                                    moments_choose(view->profile, request, true, as_change) };
+                                    moments_choose(view->profile, request, true, !for_leaks) };
     if (!rows.moments.count)
         return rows;
-    struct gatherer gatherer = { .rows = &rows, .whole = view_everything(view, request) };
+    struct gatherer gatherer = { .rows = &rows,
+                                 .splits_types = !for_leaks,
+                                 .whole = view_everything(view, request) };
     interner_add_text(&rows.names, "");
     for (size_t i = 0; i < rows.moments.count; i++) {
         const struct moment *moment = &rows.moments.items[i];

@@ -36,9 +36,9 @@ struct holder_rows {
     struct moments moments;
 };
 
-/* Inputs without a scan add nothing. AS_CHANGE is as for moments_choose(). */
+/* Inputs without a scan add nothing. FOR_LEAKS ignores types, the base and a window's start. */
 struct holder_rows holder_rows_gather(const struct view *view, const struct report_request *request,
-                                      bool as_change);
+                                      bool for_leaks);
 void holder_rows_clear(struct holder_rows *rows);
 
 /* As JSON spells it. */

@@ -159,7 +159,7 @@ static void remark_on_gaps(const struct holder_rows *rows, const struct report_r
 
 void report_holders(const struct view *view, const struct report_request *request, FILE *out)
 {
-    struct holder_rows rows = holder_rows_gather(view, request, true);
+    struct holder_rows rows = holder_rows_gather(view, request, false);
     size_t shown = report_rows(request, rows.count);
     if (rows.count && !request->json)
         print_roots(&rows, out);

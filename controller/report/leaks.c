@@ -265,7 +265,7 @@ void report_leaks(const struct view *view, const struct report_request *request,
     struct row *rows = rank(view, &now, &before);
     size_t shown = report_rows(request, now.count);
     struct holder_rows holders =
-        shown ? holder_rows_gather(view, request, false) : (struct holder_rows){ 0 };
+        shown ? holder_rows_gather(view, request, true) : (struct holder_rows){ 0 };
     for (size_t i = 0; i < shown && !ferror(out); i++) {
         struct keeper keeper = find_keeper(&holders, &rows[i]);
         if (request->json)

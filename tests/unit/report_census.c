@@ -114,7 +114,8 @@ static void test_blocks_without_sizes(void **state)
     profile_destroy(profile);
 }
 
-/* Each of 12 seconds adds ten of TYPE. There is a scan at 4 s and at 8 s, and a census at the end.
+/* Each of 12 seconds adds ten of TYPE, or if that is NULL, of two types. There is a scan at 4 s and
+ * at 8 s, and a census at the end.
  */
 static struct buffer growth(const char *type)
 {
@@ -130,6 +131,7 @@ static struct buffer growth(const char *type)
                 .root = HOLDER_GLOBAL, .name = "all", .links = &table, .link_count = 1
             };
         rows[3].holder.root = HOLDER_NONE;
+        rows[0].type = type ? type : "Other";
         if (second % 4)
             tape_interval(&tape, second * SECOND, second);
         else
@@ -153,7 +155,9 @@ static void test_windows_take_the_nearest_census(void **state)
         struct window window;
         const char *expected; /* NULL if it is refused */
     } cases[] = {
-        { { .at_peak = true }, "12000\n" },
+        { { .at_peak = true },
+          "12000\nthe census of tape is from 12.0 s, with 11.7 KiB live; the peak is at 11.0 s, "
+          "with 11.7 KiB\n" },
         { { .to = 8 * SECOND }, "8000\n" },
         { { .to = 5 * SECOND },
           "4000\nthe census of tape is from 4.0 s, with 3.9 KiB live; the window's end is at 5.0 "
@@ -200,7 +204,7 @@ static void test_leaks_and_summary_tell_of_scans(void **state)
 {
     (void)state;
     struct profile *profile = profile_create(true);
-    add_growth(profile, "T");
+    add_growth(profile, NULL);
     expect(
         profile, "leaks", (struct report_request){ 0 },
         "function holder_kind held_by holder_percent",
