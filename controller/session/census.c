@@ -17,7 +17,8 @@
 struct census {
     struct session *session;
     struct labels labels;
-    uint64_t due_at; /* in the session's time */
+    struct map typists; /* by the seed of a subject */
+    uint64_t due_at;    /* in the session's time */
 };
 
 struct census *census_create(struct session *session)
@@ -33,6 +34,10 @@ void census_destroy(struct census *census)
 {
     if (!census)
         return;
+    struct map_entry entry;
+    for (size_t cursor = 0; map_next(&census->typists, &cursor, &entry);)
+        typist_destroy((struct typist *)(uintptr_t)entry.value);
+    map_clear(&census->typists);
     labels_clear(&census->labels);
     free(census);
 }
@@ -49,14 +54,22 @@ static struct subject *subject_at(const struct session *session, size_t index)
     return index ? session->brood.members[index - 1] : session->root;
 }
 
+static struct typist *held(const struct census *census, const struct subject *subject)
+{
+    uint64_t value = 0;
+    map_get(&census->typists, subject->host.seed, &value);
+    return (struct typist *)(uintptr_t)value;
+}
+
 /* NULL unless the process is local and its releases are still seen. */
 static struct typist *typist_of(struct census *census, struct subject *subject)
 {
     if (!subject->process.pid || !subject->ledger || subject->is_stopped)
         return NULL;
-    if (!subject->typist)
-        subject->typist = typist_create(&subject->host, subject->ledger, &census->labels);
-    return subject->typist;
+    if (!held(census, subject))
+        map_put(&census->typists, subject->host.seed,
+                (uintptr_t)typist_create(&subject->host, subject->ledger, &census->labels));
+    return held(census, subject);
 }
 
 uint64_t census_next(const struct census *census)
@@ -66,8 +79,9 @@ uint64_t census_next(const struct census *census)
         return first;
     for (size_t i = 0; i <= census->session->brood.count; i++) {
         const struct subject *subject = subject_at(census->session, i);
-        uint64_t next =
-            subject->typist && !subject->is_stopped ? typist_next(subject->typist) : UINT64_MAX;
+        uint64_t next = held(census, subject) && !subject->is_stopped
+                            ? typist_next(held(census, subject))
+                            : UINT64_MAX;
         first = next < first ? next : first;
     }
     return first == UINT64_MAX ? first : census->session->began_at + first;
@@ -88,11 +102,13 @@ void census_step(struct census *census)
         step_subject(census, subject_at(census->session, i));
 }
 
-static struct subject *find_hurried(const struct session *session)
+static struct subject *find_hurried(const struct census *census)
 {
+    const struct session *session = census->session;
     for (size_t i = 0; i <= session->brood.count; i++) {
         struct subject *subject = subject_at(session, i);
-        if (subject->typist && !subject->is_stopped && typist_is_hurried(subject->typist))
+        if (held(census, subject) && !subject->is_stopped &&
+            typist_is_hurried(held(census, subject)))
             return subject;
     }
     return NULL;
@@ -112,7 +128,7 @@ void census_read_types(struct census *census, struct subject *only, void (*drain
         if (typist)
             typist_hurry(typist);
     }
-    for (struct subject *subject; (subject = find_hurried(session));) {
+    for (struct subject *subject; (subject = find_hurried(census));) {
         step_subject(census, subject);
         if (drain)
             drain(context);
