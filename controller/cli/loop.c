@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "cli/explain.h"
+#include "cli/message.h"
 #include "cli/progress.h"
 
 #include <poll.h>
@@ -129,10 +130,36 @@ static uint64_t earliest(const struct loop *loop)
 
 static void close_intervals(struct loop *loop, uint64_t now, bool is_snapshot)
 {
-    if (loop->session->has_begun && (is_snapshot || now >= loop->interval_at))
+    if (loop->session->has_begun && is_snapshot)
+        session_mark(loop->session);
+    else if (loop->session->has_begun && now >= loop->interval_at)
         session_close_interval(loop->session);
     while (now >= loop->interval_at)
         loop->interval_at += loop->options->interval;
+}
+
+/* END is the reason so far. One more stop signal abandons the scan. */
+static enum recorder_end scan_last(const struct loop *loop, const struct loop_signals *signals,
+                                   enum recorder_end end, struct error *err)
+{
+    struct session *session = loop->session;
+    if (!session->setup.config->scan_holders || !session->has_begun)
+        return end;
+    progress_erase();
+    if (!loop->options->quiet)
+        message("scanning for holders; Ctrl-C abandons that");
+    session_begin_last_scan(session);
+    enum engine_state state = ENGINE_SAMPLING;
+    while (session->holders.is_in_round && state == ENGINE_SAMPLING) {
+        struct pollfd fds[SESSION_OWN_FDS] = { { .fd = signals->stop_fd, .events = POLLIN },
+                                               { .fd = -1 } };
+        session_wait(session, fds, NEVER);
+        struct loop_stop again;
+        if (fds[0].revents && loop_take_stop(signals, &again))
+            break;
+        state = session_step(session, err);
+    }
+    return state == ENGINE_FAILED ? RECORDER_END_FAILURE : end;
 }
 
 enum recorder_end loop_run(struct session *session, const struct options *options,
@@ -152,7 +179,7 @@ enum recorder_end loop_run(struct session *session, const struct options *option
             begin(&loop);
         uint64_t now = clock_now();
         if (now >= loop.end_at)
-            return RECORDER_END_DURATION;
+            return scan_last(&loop, signals, RECORDER_END_DURATION, err);
         close_intervals(&loop, now, is_snapshot);
         if (now >= loop.progress_at)
             show_progress(&loop, now);
@@ -163,7 +190,7 @@ enum recorder_end loop_run(struct session *session, const struct options *option
                                                { .fd = signals->snapshot_fd, .events = POLLIN } };
         session_wait(session, fds, earliest(&loop));
         if (fds[0].revents && loop_take_stop(signals, stop))
-            return RECORDER_END_SIGNAL;
+            return scan_last(&loop, signals, RECORDER_END_SIGNAL, err);
         struct signalfd_siginfo info;
         is_snapshot = fds[1].revents && take_signal(signals->snapshot_fd, &info);
         state = session_step(session, err);

@@ -135,6 +135,7 @@ void brood_retire(struct session *session, size_t index, const struct error *err
         brood->estates = alloc_grow(brood->estates, &brood->estate_capacity,
                                     brood->estate_count + 1, sizeof *brood->estates);
         brood->estates[brood->estate_count++] = (struct estate){ child->ledger, clock_now() };
+        ledger_watch(child->ledger, NULL, NULL);
         child->ledger = NULL;
     }
     subject_add_totals(child, &session->retired);

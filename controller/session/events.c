@@ -84,7 +84,9 @@ void events_release(void *context, const struct release *release)
 
 void events_unseen_releases(void *context, const struct sieve *sieve)
 {
-    const struct subject *subject = context;
+    struct subject *subject = context;
+    if (!sieve)
+        tracks_forget(&subject->tracks);
     ledger_sift(subject->ledger, sieve);
 }
 
@@ -104,4 +106,11 @@ void events_warning(void *context, const char *text)
 {
     const struct subject *subject = context;
     session_warn(subject->session, text);
+}
+
+void events_exit(void *context)
+{
+    struct subject *subject = context;
+    census_read_types(subject->session->census, subject, NULL, NULL);
+    holders_scan_exit(subject);
 }

@@ -10,5 +10,6 @@ void events_unseen_releases(void *context, const struct sieve *sieve);
 bool events_has_block(void *context, uint64_t address);
 void events_fork(void *context, pid_t child);
 void events_warning(void *context, const char *text);
+void events_exit(void *context);
 
 #endif

@@ -70,6 +70,7 @@ static bool open_recording(struct session *session, struct error *err)
         return writing_failed(session, err);
     session->collector =
         collector_create(session->recorder, setup->config->max_depth, probes->counted);
+    session->census = census_create(session);
     session->totals.probes = alloc_zeroed(probes->count, sizeof *session->totals.probes);
     session->retired.probes = alloc_zeroed(probes->count, sizeof *session->retired.probes);
     return true;
@@ -97,8 +98,10 @@ void session_destroy(struct session *session)
         return;
     brood_clear(&session->brood);
     subject_destroy(session->root);
+    holders_clear(&session->holders);
     gdb_destroy(session->idle_gdb);
     collector_destroy(session->collector);
+    census_destroy(session->census);
     recorder_destroy(session->recorder);
     output_close(&session->output);
     catalogue_destroy(session->catalogue);
@@ -159,7 +162,7 @@ enum engine_state session_start(struct session *session, struct error *err)
     return settle(session, subject_start(session->root, session->setup.engine, err), err);
 }
 
-static struct subject *subject_at(const struct session *session, size_t index)
+struct subject *session_subject(const struct session *session, size_t index)
 {
     return index ? session->brood.members[index - 1] : session->root;
 }
@@ -171,18 +174,39 @@ void session_wait(struct session *session, struct pollfd own[SESSION_OWN_FDS], u
     size_t count = 1 + session->brood.count;
     memcpy(fds, own, SESSION_OWN_FDS * sizeof *own);
     for (size_t i = 0; i < count; i++) {
-        struct subject *subject = subject_at(session, i);
+        struct subject *subject = session_subject(session, i);
         engines[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
-        subject->due_at = subject->is_stopped
-                              ? UINT64_MAX
-                              : subject->engine->ops->next(subject->engine, &engines[i].fd);
+        subject->due_at = subject_next(subject, &engines[i].fd);
         deadline = subject->due_at < deadline ? subject->due_at : deadline;
     }
+    if (census_next(session->census) < deadline)
+        deadline = census_next(session->census);
+    if (holders_next(session) < deadline)
+        deadline = holders_next(session);
     poll(fds, SESSION_OWN_FDS + count, clock_timeout(deadline));
     for (size_t i = 0; i < count; i++)
         if (engines[i].revents)
-            subject_at(session, i)->due_at = 0;
+            session_subject(session, i)->due_at = 0;
     memcpy(own, fds, SESSION_OWN_FDS * sizeof *own);
+}
+
+static void close_interval(struct session *session)
+{
+    const struct totals *totals = session_count(session);
+    size_t count = session->root->probes.counted;
+    uint64_t *probe_hits = alloc_zeroed(count, sizeof *probe_hits);
+    for (size_t i = 0; i < count; i++)
+        probe_hits[i] = totals->probes[i].hits;
+    struct recorder_counters counters = { .probe_hits = probe_hits,
+                                          .hits = totals->hits,
+                                          .lost = totals->lost,
+                                          .lost_releases = totals->lost_releases,
+                                          .overflowed = totals->overflowed,
+                                          .resident_bytes = totals->resident_bytes,
+                                          .anonymous_bytes = totals->anonymous_bytes };
+    uint64_t now = session->ended_at ? session->ended_at : clock_now();
+    collector_interval(session->collector, now - session->began_at, &counters);
+    free(probe_hits);
 }
 
 enum engine_state session_step(struct session *session, struct error *err)
@@ -190,6 +214,9 @@ enum engine_state session_step(struct session *session, struct error *err)
     /* With every block followed, the ring can be read faster than it is recorded. */
     if (collector_is_behind(session->collector))
         clock_sleep(20 * MILLISECOND);
+    census_step(session->census);
+    if (holders_step(session) && !session->holders.is_ending)
+        close_interval(session);
     uint64_t now = clock_now();
     for (size_t i = session->brood.count; i--;) {
         struct subject *child = session->brood.members[i];
@@ -208,32 +235,46 @@ const struct totals *session_count(struct session *session)
     session->totals = session->retired;
     session->totals.probes = probes;
     for (size_t i = 0; i <= session->brood.count; i++)
-        subject_add_totals(subject_at(session, i), &session->totals);
+        subject_add_totals(session_subject(session, i), &session->totals);
     return &session->totals;
 }
 
 void session_close_interval(struct session *session)
 {
+    census_take_if_due(session->census);
+    close_interval(session);
+}
 
-    const struct totals *totals = session_count(session);
-    size_t count = session->root->probes.counted;
-    uint64_t *probe_hits = alloc_zeroed(count, sizeof *probe_hits);
-    for (size_t i = 0; i < count; i++)
-        probe_hits[i] = totals->probes[i].hits;
-    struct recorder_counters counters = { .probe_hits = probe_hits,
-                                          .hits = totals->hits,
-                                          .lost = totals->lost,
-                                          .lost_releases = totals->lost_releases,
-                                          .overflowed = totals->overflowed,
-                                          .resident_bytes = totals->resident_bytes,
-                                          .anonymous_bytes = totals->anonymous_bytes };
-    uint64_t now = session->ended_at ? session->ended_at : clock_now();
-    collector_interval(session->collector, now - session->began_at, &counters);
-    free(probe_hits);
+/* The next step deals with an engine that ends here. */
+static void drain(void *context)
+{
+    struct session *session = context;
+    for (size_t i = 0; i <= session->brood.count; i++)
+        subject_drain(session_subject(session, i));
+}
+
+void session_mark(struct session *session)
+{
+    census_read_types(session->census, NULL, drain, session);
+    if (session->setup.config->scan_holders)
+        holders_begin(session, false);
+    else
+        census_take(session->census);
+    close_interval(session);
+}
+
+void session_begin_last_scan(struct session *session)
+{
+    census_read_types(session->census, NULL, drain, session);
+    holders_begin(session, true);
 }
 
 bool session_stop(struct session *session, struct error *err)
 {
+    if (session->has_begun) {
+        census_read_types(session->census, NULL, drain, session);
+        holders_finish(session);
+    }
     uint64_t now = clock_now();
     bool ok = subject_stop(session->root, err);
     if (session->setup.config->follow_forks && session->root->engine)
@@ -247,7 +288,8 @@ bool session_finish(struct session *session, enum recorder_end end, const char *
 {
     if (!session->has_begun)
         return true;
-    session_close_interval(session);
+    census_take(session->census);
+    close_interval(session);
     if (!collector_finish(session->collector, err))
         return writing_failed(session, err);
     recorder_finish(session->recorder, end, detail);

@@ -4,6 +4,7 @@
 
 #include "session/brood.h"
 #include "session/collector.h"
+#include "session/holders.h"
 #include "session/output.h"
 
 #include <poll.h>
@@ -35,6 +36,8 @@ struct session {
     struct output output;
     struct recorder *recorder;
     struct collector *collector;
+    struct census *census;
+    struct holders holders;
     const char *allocator; /* as last recorded */
     struct map leaves;     /* copies of the sites' names, which the collector needs for longer */
 
@@ -64,6 +67,15 @@ void session_wait(struct session *session, struct pollfd own[SESSION_OWN_FDS], u
 const struct totals *session_count(struct session *session);
 
 void session_close_interval(struct session *session);
+
+/* The user asks how things stand: take a census or begin a scan, and close an interval. */
+void session_mark(struct session *session);
+
+/* Begin the last scan for holders. Take steps for as long as holders.is_in_round. */
+void session_begin_last_scan(struct session *session);
+
+/* The root is the first, and brood.count more follow. */
+struct subject *session_subject(const struct session *session, size_t index);
 
 /* Tell the user, and keep it in the recording. */
 void session_warn(struct session *session, const char *text);

@@ -56,6 +56,7 @@ struct subject *subject_create(struct session *session, pid_t pid, struct error 
         .has_block = events_has_block,
         .on_fork = events_fork,
         .on_warning = events_warning,
+        .on_exit = events_exit,
         .log = setup->log,
     };
     if (setup->config->remote ||
@@ -70,8 +71,11 @@ void subject_destroy(struct subject *subject)
 {
     if (!subject)
         return;
+    inquiry_end(subject);
+    tracks_forget(&subject->tracks);
     if (subject->engine)
         subject->engine->ops->destroy(subject->engine);
+    typist_destroy(subject->typist);
     ledger_destroy(subject->ledger);
     nesting_clear(&subject->nesting);
     probes_clear(&subject->probes);
@@ -121,12 +125,36 @@ enum engine_state subject_start(struct subject *subject, const struct engine_ops
                                 struct error *err)
 {
     subject->ledger = ledger_create(subject->session->collector);
+    holders_watch(subject);
     return settle(subject, start_engine(subject, ops, err), err);
+}
+
+uint64_t subject_next(const struct subject *subject, int *fd)
+{
+    if (subject->is_stopped)
+        return UINT64_MAX;
+    return subject->has_outcome ? 0 : subject->engine->ops->next(subject->engine, fd);
 }
 
 enum engine_state subject_step(struct subject *subject, struct error *err)
 {
-    return settle(subject, subject->engine->ops->step(subject->engine, err), err);
+    if (!subject->has_outcome) {
+        subject->outcome =
+            settle(subject, subject->engine->ops->step(subject->engine, &subject->failure),
+                   &subject->failure);
+        subject->has_outcome =
+            subject->outcome == ENGINE_TARGET_ENDED || subject->outcome == ENGINE_FAILED;
+    }
+    if (subject->outcome == ENGINE_FAILED)
+        *err = subject->failure;
+    return subject->outcome;
+}
+
+void subject_drain(struct subject *subject)
+{
+    struct error kept;
+    if (subject->engine && !subject->is_stopped)
+        subject_step(subject, &kept);
 }
 
 bool subject_stop(struct subject *subject, struct error *err)

@@ -141,6 +141,11 @@ bool process_has_ended(const struct process *process)
            !find_living_thread(process->pid);
 }
 
+pid_t process_living_thread(const struct process *process)
+{
+    return find_living_thread(process->pid);
+}
+
 char *process_command_line(const struct process *process)
 {
     char path[32];

@@ -29,6 +29,9 @@ bool process_has_image(const struct process *process);
 
 bool process_has_ended(const struct process *process);
 
+/* The main thread if it still lives, or else another; 0 if there is none. */
+pid_t process_living_thread(const struct process *process);
+
 /* Write even to read-only pages. Code is gdb's to change; this is for data, and for rescue. */
 bool process_write(const struct process *process, uint64_t address, const void *bytes, size_t size);
 
