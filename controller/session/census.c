@@ -17,8 +17,7 @@
 struct census {
     struct session *session;
     struct labels labels;
-    struct map typists; /* by the seed of a subject */
-    uint64_t due_at;    /* in the session's time */
+    uint64_t due_at; /* in the session's time */
 };
 
 struct census *census_create(struct session *session)
@@ -34,10 +33,6 @@ void census_destroy(struct census *census)
 {
     if (!census)
         return;
-    struct map_entry entry;
-    for (size_t cursor = 0; map_next(&census->typists, &cursor, &entry);)
-        typist_destroy((struct typist *)(uintptr_t)entry.value);
-    map_clear(&census->typists);
     labels_clear(&census->labels);
     free(census);
 }
@@ -49,27 +44,14 @@ static uint64_t session_time(const struct session *session)
     return (session->ended_at ? session->ended_at : clock_now()) - session->began_at;
 }
 
-static struct subject *subject_at(const struct session *session, size_t index)
-{
-    return index ? session->brood.members[index - 1] : session->root;
-}
-
-static struct typist *held(const struct census *census, const struct subject *subject)
-{
-    uint64_t value = 0;
-    map_get(&census->typists, subject->host.seed, &value);
-    return (struct typist *)(uintptr_t)value;
-}
-
 /* NULL unless the process is local and its releases are still seen. */
 static struct typist *typist_of(struct census *census, struct subject *subject)
 {
     if (!subject->process.pid || !subject->ledger || subject->is_stopped)
         return NULL;
-    if (!held(census, subject))
-        map_put(&census->typists, subject->host.seed,
-                (uintptr_t)typist_create(&subject->host, subject->ledger, &census->labels));
-    return held(census, subject);
+    if (!subject->typist)
+        subject->typist = typist_create(&subject->host, subject->ledger, &census->labels);
+    return subject->typist;
 }
 
 uint64_t census_next(const struct census *census)
@@ -78,10 +60,9 @@ uint64_t census_next(const struct census *census)
     if (!census || !census->session->has_begun)
         return first;
     for (size_t i = 0; i <= census->session->brood.count; i++) {
-        const struct subject *subject = subject_at(census->session, i);
-        uint64_t next = held(census, subject) && !subject->is_stopped
-                            ? typist_next(held(census, subject))
-                            : UINT64_MAX;
+        const struct subject *subject = session_subject(census->session, i);
+        uint64_t next =
+            subject->typist && !subject->is_stopped ? typist_next(subject->typist) : UINT64_MAX;
         first = next < first ? next : first;
     }
     return first == UINT64_MAX ? first : census->session->began_at + first;
@@ -99,16 +80,14 @@ void census_step(struct census *census)
     if (!census || !census->session->has_begun)
         return;
     for (size_t i = 0; i <= census->session->brood.count; i++)
-        step_subject(census, subject_at(census->session, i));
+        step_subject(census, session_subject(census->session, i));
 }
 
-static struct subject *find_hurried(const struct census *census)
+static struct subject *find_hurried(const struct session *session)
 {
-    const struct session *session = census->session;
     for (size_t i = 0; i <= session->brood.count; i++) {
-        struct subject *subject = subject_at(session, i);
-        if (held(census, subject) && !subject->is_stopped &&
-            typist_is_hurried(held(census, subject)))
+        struct subject *subject = session_subject(session, i);
+        if (subject->typist && !subject->is_stopped && typist_is_hurried(subject->typist))
             return subject;
     }
     return NULL;
@@ -123,12 +102,12 @@ void census_read_types(struct census *census, struct subject *only, void (*drain
     if (drain)
         drain(context);
     for (size_t i = 0; i <= session->brood.count; i++) {
-        struct subject *subject = subject_at(session, i);
+        struct subject *subject = session_subject(session, i);
         struct typist *typist = !only || subject == only ? typist_of(census, subject) : NULL;
         if (typist)
             typist_hurry(typist);
     }
-    for (struct subject *subject; (subject = find_hurried(census));) {
+    for (struct subject *subject; (subject = find_hurried(session));) {
         step_subject(census, subject);
         if (drain)
             drain(context);
@@ -158,8 +137,8 @@ void census_take_holders(struct census *census, const struct census_part *parts,
                                   .time = session_time(session),
                                   .has_sizes = config_samples_bytes(session->setup.config) };
     for (size_t i = 0; i <= brood->count; i++)
-        if (subject_at(session, i)->ledger)
-            ledgers[source.ledger_count++] = subject_at(session, i)->ledger;
+        if (session_subject(session, i)->ledger)
+            ledgers[source.ledger_count++] = session_subject(session, i)->ledger;
     for (size_t i = 0; i < brood->estate_count; i++)
         ledgers[source.ledger_count++] = brood->estates[i].ledger;
     struct sheet *sheet = rows_build(&source);
