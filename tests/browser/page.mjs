@@ -180,6 +180,11 @@ const CHECKS = {
     await assertText(".verdict[open] p", "48 bytes in 2 blocks");
   },
 
+  async "a leak's holder"() {
+    await open("-i holders.data");
+    assert.equal((await browser.texts(".verdict[open] p"))[0], "Held by global sessions → a block from table_grow");
+  },
+
   async "names stay text"() {
     for (const options of ["-i hostile-names.data --lines", "-i <!--<script>.folded"]) {
       await open(options);

@@ -1,6 +1,8 @@
 /* Recordings with right checksums and strange contents: from a later release, or hostile. */
 #include "base/alloc.h"
 #include "recording/blocks.h"
+#include "recording/census.h"
+#include "report/moments.h"
 #include "support/dice.h"
 #include "support/tape.h"
 
@@ -109,8 +111,11 @@ static void test_nonsense_is_refused_with_its_cause(void **state)
 static void print_everything(const struct profile *profile)
 {
     for (size_t i = 0; i < report_count; i++) {
-        struct report_request request = { .selection = { .lines = true, .by = GROUP_BY_PROCESS } };
-        if (reports[i].judges && !(profile_weights(profile) & WEIGHTS_LIVE))
+        struct report_request request = { .kind = &reports[i],
+                                          .selection = { .lines = true, .by = GROUP_BY_PROCESS } };
+        struct error err;
+        if ((report_is_of_live(&reports[i]) && !(profile_weights(profile) & WEIGHTS_LIVE)) ||
+            !moments_check(&request, profile, &err))
             continue;
         free(tape_report(profile, reports[i].option, request));
         if (!reports[i].has_json)
@@ -147,7 +152,7 @@ static void test_mutated_records_are_refused_or_reported_on(void **state)
     assert_in_range(accepted, 100, 9900);
 }
 
-/* The records of a small leak, which fill one block. */
+/* The records of a small leak and its scan, which fill one block. */
 static struct buffer leak_records(void)
 {
     enum {
@@ -162,6 +167,17 @@ static struct buffer leak_records(void)
         recorder_interval(tape.recorder, block.born + 1000000,
                           &(struct recorder_counters){ .resident_bytes = 9, .anonymous_bytes = 8 });
     }
+    struct recorder_link link = { block.stack, "Table", true };
+    struct recorder_row row = {
+        .stack = block.stack,
+        .samples = 9,
+        .blocks = 13.5,
+        .bytes = 121.5,
+        .holder = { .root = HOLDER_GLOBAL, .name = "all", .links = &link, .link_count = 1 }
+    };
+    recorder_census(tape.recorder,
+                    &(struct recorder_census){
+                        .time = block.born, .has_holders = true, .rows = &row, .row_count = 1 });
     struct buffer file = tape_finish(&tape);
     struct buffer records = { 0 };
     buffer_add(&records, file.data + BEFORE_RECORDS, file.size - BEFORE_RECORDS - AFTER_RECORDS);

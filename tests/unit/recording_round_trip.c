@@ -125,7 +125,7 @@ static void test_every_prefix_has_exactly_its_whole_intervals(void **state)
         assert_int_equal(profile_sample_count(profile), model->samples[whole]);
         assert_int_equal(profile_hit_count(profile), 3 * model->samples[whole]);
         for (size_t i = 0; i < report_count; i++) {
-            if (!reports[i].judges)
+            if (!report_is_of_live(&reports[i]))
                 free(tape_report(profile, reports[i].option, (struct report_request){ 0 }));
         }
         profile_destroy(profile);
