@@ -8,6 +8,7 @@ EXAMPLES := $(patsubst %/main.c,$(BUILD)/%,$(wildcard examples/*/main.c))
 
 $(BUILD)/examples/xml-text-leak: EXAMPLE_FLAGS = $(XML_CFLAGS) -lxml2
 $(BUILD)/examples/expat-parser-leak: EXAMPLE_FLAGS = -lexpat
+$(BUILD)/examples/who-holds-it: EXAMPLE_FLAGS = -pthread
 
 FIXED_EXAMPLES := $(BUILD)/examples/session-leak-fixed
 $(FIXED_EXAMPLES): EXAMPLE_FLAGS = -DFIXED

@@ -104,6 +104,9 @@ static void examine(void *context, size_t index, uint64_t address, const uint8_t
     const struct reading *reading = context;
     struct trace *trace = reading->trace;
     struct origin block = { HOLDER_BLOCK, reading->blocks ? reading->blocks[index] : 0 };
+    if (reading->blocks && trace->inherits)
+        block =
+            (struct origin){ trace->claims[block.which].kind, trace->claims[block.which].which };
     size_t word = trace->word_size;
     if (size < word)
         return;
@@ -112,6 +115,12 @@ static void examine(void *context, size_t index, uint64_t address, const uint8_t
          (at = sift(&trace->wanted, word, bytes, at, size)) < size; at += word)
         consider(trace, address + at, pages_word(bytes + at, word),
                  reading->blocks ? &block : reading->origin);
+}
+
+void trace_range(struct trace *trace, struct range range, const struct origin *origin)
+{
+    struct reading reading = { trace, origin, NULL };
+    pages_read(trace->pages, &range, 1, examine, &reading);
 }
 
 void trace_ranges(struct trace *trace, struct ranges *ranges, const struct origin *origin)

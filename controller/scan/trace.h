@@ -40,6 +40,7 @@ struct trace {
     size_t word_size;
     trace_judge *judge;
     void *context;
+    bool inherits; /* what a block points at gets its holder, instead of the block itself */
 
     struct wanted wanted;
     struct claim *claims; /* one for each block */
@@ -54,6 +55,7 @@ void trace_clear(struct trace *trace);
 
 /* Look for pointers. With a NULL origin the judge is asked about each. */
 void trace_word(struct trace *trace, uint64_t word, struct origin origin);
+void trace_range(struct trace *trace, struct range range, const struct origin *origin);
 void trace_ranges(struct trace *trace, struct ranges *ranges, const struct origin *origin);
 
 /* Follow all that was found. If reading stops, the next call takes it up. */

@@ -318,9 +318,13 @@ enum inquiry_state inquiry_step(struct subject *subject, struct findings *findin
     inquiry->due_at = clock_now() + LOOK_PERIOD;
     if (inquiry->is_reading && !inquiry->has_read)
         return INQUIRY_GOES_ON;
-    if (inquiry->is_reading)
+    if (inquiry->is_reading) {
         pthread_join(inquiry->reader, NULL);
-    inquiry->is_reading = false;
+        inquiry->is_reading = false;
+        /* First let the engine tell of the blocks that were born meanwhile. */
+        inquiry->due_at = subject->due_at = 0;
+        return INQUIRY_GOES_ON;
+    }
     enum scan_need need = scan_need(inquiry->scan);
     if (need == SCAN_IS_DONE)
         return conclude(inquiry, findings, err);

@@ -56,7 +56,7 @@ struct subject *subject_create(struct session *session, pid_t pid, struct error 
         .has_block = events_has_block,
         .on_fork = events_fork,
         .on_warning = events_warning,
-        .on_exit = events_exit,
+        .on_exit = setup->launch ? events_exit : NULL,
         .log = setup->log,
     };
     if (setup->config->remote ||
