@@ -14,7 +14,7 @@ void ranges_add(struct ranges *set, uint64_t start, uint64_t end)
             last->end = end > last->end ? end : last->end;
             return;
         }
-        set->is_untidy |= start < last->start;
+        set->loose += set->loose || start < last->start;
     }
     set->items = alloc_grow(set->items, &set->capacity, set->count + 1, sizeof *set->items);
     set->items[set->count++] = (struct range){ start, end };
@@ -35,11 +35,17 @@ static int compare_starts(const void *left, const void *right)
 
 void ranges_tidy(struct ranges *set)
 {
-    if (!set->is_untidy)
+    if (!set->loose)
         return;
-    qsort(set->items, set->count, sizeof *set->items, compare_starts);
+    size_t middle = set->count - set->loose;
+    qsort(set->items + middle, set->loose, sizeof *set->items, compare_starts);
     struct ranges tidy = { 0 };
-    ranges_add_all(&tidy, set);
+    for (size_t left = 0, right = middle; left < middle || right < set->count;) {
+        bool takes_left = right == set->count ||
+                          (left < middle && set->items[left].start < set->items[right].start);
+        struct range next = set->items[takes_left ? left++ : right++];
+        ranges_add(&tidy, next.start, next.end);
+    }
     ranges_clear(set);
     *set = tidy;
 }
@@ -50,6 +56,22 @@ void ranges_clear(struct ranges *set)
     *set = (struct ranges){ 0 };
 }
 
+/* The first item from LOW on that ends after ADDRESS. It is usually near. */
+static size_t first_after(const struct ranges *set, size_t low, uint64_t address)
+{
+    for (size_t step = 1; low < set->count && set->items[low].end <= address;) {
+        if (low + step < set->count && set->items[low + step].end <= address) {
+            low += step;
+            step *= 2;
+        } else if (step > 1) {
+            step = 1;
+        } else {
+            low++;
+        }
+    }
+    return low;
+}
+
 void ranges_subtract(struct ranges *set, struct ranges *other)
 {
     ranges_tidy(set);
@@ -58,8 +80,7 @@ void ranges_subtract(struct ranges *set, struct ranges *other)
     size_t first = 0;
     for (size_t i = 0; i < set->count; i++) {
         struct range range = set->items[i];
-        while (first < other->count && other->items[first].end <= range.start)
-            first++;
+        first = first_after(other, first, range.start);
         for (size_t j = first; j < other->count && other->items[j].start < range.end; j++) {
             ranges_add(&rest, range.start, other->items[j].start);
             range.start = other->items[j].end;

@@ -13,7 +13,7 @@ struct range {
 struct ranges {
     struct range *items;
     size_t count, capacity;
-    bool is_untidy; /* otherwise the items are in order, and none touches another */
+    size_t loose; /* how many at the end may be out of order; the others are in order and apart */
 };
 
 void ranges_add(struct ranges *set, uint64_t start, uint64_t end);

@@ -150,7 +150,10 @@ static enum stage stage_after_read(struct scan *scan, bool was_quiet)
     bool may_sweep = ++scan->sweeps < MOST_SWEEPS;
     if (scan->stage == STAGE_LATE_SWEEP)
         return may_sweep ? STAGE_LATE_SWEEP : STAGE_DONE;
-    sources_find_barren(scan);
+    if (scan->stage == STAGE_MAPPINGS && scan->tally.read >= STOP_ALLOWANCE)
+        return STAGE_EARLY_SWEEP;
+    if (!was_quiet)
+        sources_find_barren(scan);
     if (may_sweep && !was_quiet && !fits_in_stop(scan))
         return STAGE_EARLY_SWEEP;
     scan->sweeps = 0;
@@ -200,8 +203,7 @@ static bool read_in_stop(struct scan *scan)
     sources_read_threads(scan, &scan->trace);
     bool is_whole = fits_in_stop(scan);
     ranges_add_all(&area, is_whole ? &scan->terrain.writable : &scan->pages.changed);
-    if (scan->newborn.count < MOST_RANGES_IN_STOP &&
-        scan->barren.count < 10 * MOST_RANGES_IN_STOP) {
+    if (scan->newborn.count < MOST_RANGES_IN_STOP) {
         /* This has an allowance of its own, so that it takes nothing from the confirmation. */
         uint64_t allowance = scan->pages.allowance;
         scan->pages.allowance = YOUNG_ALLOWANCE;

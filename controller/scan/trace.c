@@ -1,9 +1,12 @@
 #include "scan/trace.h"
 
 #include "base/alloc.h"
+#include "base/huge.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define BATCH 32
 
 struct reading {
     struct trace *trace;
@@ -15,6 +18,7 @@ void trace_init(struct trace *trace, const struct range *blocks, size_t count)
 {
     wanted_init(&trace->wanted, blocks, count);
     trace->claims = alloc_zeroed(count, sizeof *trace->claims);
+    huge_advise(trace->claims, count * sizeof *trace->claims);
     trace->open = count;
 }
 
@@ -111,10 +115,24 @@ static void examine(void *context, size_t index, uint64_t address, const uint8_t
     if (size < word)
         return;
     size -= word - 1;
-    for (size_t at = -address & (word - 1);
-         (at = sift(&trace->wanted, word, bytes, at, size)) < size; at += word)
-        consider(trace, address + at, pages_word(bytes + at, word),
-                 reading->blocks ? &block : reading->origin);
+    for (size_t at = -address & (word - 1); at < size;) {
+        /* In batches, so that their misses in the cache overlap. */
+        size_t places[BATCH];
+        size_t count = 0;
+        for (; count < BATCH && (at = sift(&trace->wanted, word, bytes, at, size)) < size;
+             at += word) {
+            places[count++] = at;
+            wanted_prefetch(&trace->wanted, pages_word(bytes + at, word));
+        }
+        for (size_t i = 0; i < count; i++) {
+            size_t near = wanted_hint(&trace->wanted, pages_word(bytes + places[i], word));
+            __builtin_prefetch(&trace->wanted.blocks[near]);
+            __builtin_prefetch(&trace->claims[near]);
+        }
+        for (size_t i = 0; i < count; i++)
+            consider(trace, address + places[i], pages_word(bytes + places[i], word),
+                     reading->blocks ? &block : reading->origin);
+    }
 }
 
 void trace_range(struct trace *trace, struct range range, const struct origin *origin)
@@ -139,12 +157,27 @@ static int compare_indices(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void sort_level(struct indices *level, size_t block_count)
+{
+    if (level->count < block_count / 64 + 64) {
+        qsort(level->items, level->count, sizeof *level->items, compare_indices);
+        return;
+    }
+    bool *is_listed = alloc_zeroed(block_count, sizeof *is_listed);
+    while (level->count)
+        is_listed[level->items[--level->count]] = true;
+    for (size_t i = 0; i < block_count; i++)
+        if (is_listed[i])
+            level->items[level->count++] = (uint32_t)i;
+    free(is_listed);
+}
+
 /* In order of address, so that neighbours are read together, and every scan answers alike. */
 static void read_level(struct trace *trace)
 {
     struct indices level = trace->unread;
     trace->unread = (struct indices){ 0 };
-    qsort(level.items, level.count, sizeof *level.items, compare_indices);
+    sort_level(&level, trace->wanted.count);
     struct range *ranges = alloc_zeroed(level.count, sizeof *ranges);
     for (size_t i = 0; i < level.count; i++)
         ranges[i] = trace->wanted.blocks[level.items[i]];

@@ -78,12 +78,24 @@ void wanted_drop_interior(struct wanted *wanted, size_t index)
         drop(wanted, at);
 }
 
+void wanted_prefetch(const struct wanted *wanted, uint64_t address)
+{
+    uint64_t slot = address >> wanted->shift & wanted->mask;
+    __builtin_prefetch(&wanted->hints[slot / SLOTS_PER_HINT]);
+    __builtin_prefetch(&wanted->users[slot]);
+}
+
+size_t wanted_hint(const struct wanted *wanted, uint64_t address)
+{
+    return wanted->hints[(address >> wanted->shift & wanted->mask) / SLOTS_PER_HINT];
+}
+
 size_t wanted_find(const struct wanted *wanted, uint64_t address)
 {
     if (address - wanted->low >= wanted->span)
         return NO_BLOCK;
     const struct range *blocks = wanted->blocks;
-    size_t low = wanted->hints[(address >> wanted->shift & wanted->mask) / SLOTS_PER_HINT];
+    size_t low = wanted_hint(wanted, address);
     size_t high = low + 1;
     /* The hint may be that of another address with the same slot. */
     if (blocks[low].start > address) {

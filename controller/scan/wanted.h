@@ -33,6 +33,12 @@ static inline bool wanted_may_be(const struct wanted *wanted, uint64_t word)
     return word - wanted->low < wanted->span && (wanted->bits[slot / 64] >> slot % 64 & 1);
 }
 
+/* Say that ADDRESS will be looked for soon. */
+void wanted_prefetch(const struct wanted *wanted, uint64_t address);
+
+/* A block that is probably near ADDRESS. */
+size_t wanted_hint(const struct wanted *wanted, uint64_t address);
+
 /* The block that holds ADDRESS, wanted or not; or NO_BLOCK. */
 size_t wanted_find(const struct wanted *wanted, uint64_t address);
 

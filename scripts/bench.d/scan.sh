@@ -43,7 +43,7 @@ scan_row() {
     ask target 2
     add "$1.stall" "${reply[0]}"
     scan_await ".scans > 0"
-    add "$1.seconds" "$(scan_summary .last_scan.duration)"
+    add "$1.seconds" "$(scan_summary '.runs[0].last_scan.duration')"
     add "$1.growth" "$(scan_resident) - $resident"
     size=$("$BPSAMPLE" -i "$WORK/recording" --holders --json 2>/dev/null |
         jq 'map(select(.kind == "none").live_blocks) | add')

@@ -195,3 +195,21 @@ test_a_command_that_is_killed_has_no_last_scan() {
     assert_contains err "the target went before a last scan"
     assert_eq 0 "$(summary scans)" scans
 }
+
+# Both signals wait while bpsample is stopped, so the second is there as the scan begins.
+test_a_second_signal_abandons_the_last_scan() {
+    need_gate
+    start_target "$HOLDS-glibc"
+    remember_code
+    attach "${SCAN[@]}"
+    tell build
+    kill -STOP "$SAMPLER"
+    wait_until in_state "$SAMPLER" T
+    kill -INT "$SAMPLER"
+    kill -TERM "$SAMPLER"
+    kill -CONT "$SAMPLER"
+    finish_sampler 0
+    assert_contains sampler.err "the last scan for holders was abandoned"
+    assert_eq "0 true" "$(summary scans) $(summary complete)" "scans, and whether it is complete"
+    assert_unharmed nothing
+}
