@@ -54,6 +54,7 @@ void scan_destroy(struct scan *scan)
     terrain_clear(&scan->terrain);
     pages_close(&scan->pages);
     free(scan->threads);
+    free(scan->owned);
     free(scan->blocks);
     free(scan);
 }

@@ -5,6 +5,7 @@
 #include "scan/glibc.h"
 #include "target/status.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_SLACK 32
@@ -23,6 +24,30 @@ size_t sources_keep_name(struct scan *scan, const char *name)
     return scan->name_count++;
 }
 
+/* Ranges that overlap are equal. */
+static int compare_owned(const void *left, const void *right)
+{
+    const struct range *a = &((const struct thread_range *)left)->range;
+    const struct range *b = &((const struct thread_range *)right)->range;
+    return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static const struct thread_range *find_owned(const struct scan *scan, uint64_t address)
+{
+    struct thread_range key = { { address, address + 1 }, 0 };
+    return scan->owned_count
+               ? bsearch(&key, scan->owned, scan->owned_count, sizeof key, compare_owned)
+               : NULL;
+}
+
+static void add_owned(struct scan *scan, const struct ranges *live, size_t name)
+{
+    scan->owned = alloc_grow(scan->owned, &scan->owned_capacity,
+                             scan->owned_count + live->count + 1, sizeof *scan->owned);
+    for (size_t i = 0; i < live->count; i++)
+        scan->owned[scan->owned_count++] = (struct thread_range){ live->items[i], name };
+}
+
 bool sources_judge(void *context, uint64_t source, uint64_t word, struct range block,
                    struct origin *origin)
 {
@@ -30,11 +55,14 @@ bool sources_judge(void *context, uint64_t source, uint64_t word, struct range b
     const struct terrain *terrain = &scan->terrain;
     size_t home = wanted_find(&scan->trace.wanted, source);
     enum claim_state state = home == NO_BLOCK ? CLAIM_WITHDRAWN : scan->trace.claims[home].state;
+    const struct thread_range *owned = find_owned(scan, source);
     /* A block without a holder is read only where a newer one has taken its place. */
     if (state == CLAIM_HELD)
         *origin = (struct origin){ HOLDER_BLOCK, home };
     else if (terrain_module(terrain, source))
         *origin = (struct origin){ HOLDER_GLOBAL, source };
+    else if (owned)
+        *origin = (struct origin){ HOLDER_THREAD, owned->name };
     else if (terrain->is_glibc &&
              glibc_is_link(&scan->pages, terrain->word_size, source, word, block))
         return false;
@@ -107,6 +135,9 @@ void sources_read_threads(struct scan *scan, struct trace *trace)
 {
     struct stack_survey survey = terrain_stack_survey(&scan->terrain);
     struct ranges dead = { 0 };
+    bool is_main = trace == &scan->trace;
+    if (is_main)
+        scan->owned_count = 0;
     for (size_t i = 0; i < scan->thread_count; i++) {
         const struct scan_thread *thread = &scan->threads[i];
         char name[TASK_NAME_SIZE] = "[ended]";
@@ -118,11 +149,15 @@ void sources_read_threads(struct scan *scan, struct trace *trace)
         if (!pages_have_stopped(&scan->pages))
             stacks_survey(&survey, thread, &live, &dead);
         trace_ranges(trace, &live, &origin);
+        if (is_main)
+            add_owned(scan, &live, origin.which);
         ranges_clear(&live);
     }
     if (!pages_have_stopped(&scan->pages))
         stacks_find_cached(&survey, scan->threads, scan->thread_count, &dead);
-    if (trace == &scan->trace) {
+    if (is_main) {
+        if (scan->owned_count)
+            qsort(scan->owned, scan->owned_count, sizeof *scan->owned, compare_owned);
         ranges_clear(&scan->dead);
         ranges_add_all(&scan->dead, &dead);
     }

@@ -20,6 +20,11 @@ enum stage {
     STAGE_DONE,
 };
 
+struct thread_range {
+    struct range range;
+    size_t name;
+};
+
 struct scan {
     struct pages pages;
     struct terrain terrain;
@@ -35,6 +40,8 @@ struct scan {
 
     struct scan_thread *threads; /* as of the last stop */
     size_t thread_count;
+    struct thread_range *owned; /* their live memory, by address */
+    size_t owned_count, owned_capacity;
     struct ranges ignored, recycled;
     struct ranges newborn, unread_newborn;
     struct trace young; /* over the newborn, in the second stop */

@@ -68,7 +68,7 @@ static FRAME void open_session(unsigned long user)
 static FRAME void print_receipt(unsigned long number)
 {
     snprintf(xmalloc(RECEIPT_SIZE), RECEIPT_SIZE, "receipt %lu", number);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc) */
 
 /* Each peer keeps the other, and nothing keeps either. */
 static FRAME void pair_peers(void)

@@ -88,11 +88,11 @@ test_a_32_bit_process() {
 
 # A stale copy of the newest lost pointer may still be on a stack.
 assert_example() {
-    local name kind root all
-    while read -r name kind root; do
+    local name kind holder all
+    while read -r name kind holder; do
         all=$(bytes_held "$name" .)
         ((all > 0)) || fail "$name holds nothing"
-        assert_between $((all * 95 / 100)) "$all" "$(bytes_held "$name" "$kind" "$root")" "$name"
+        assert_between $((all * 95 / 100)) "$all" "$(bytes_held "$name" "$kind" "$holder")" "$name"
     done <<<"open_session global sessions
 table_grow global sessions
 print_receipt none
