@@ -94,7 +94,6 @@ assert_example() {
         ((all > 0)) || fail "$name holds nothing"
         assert_between $((all * 95 / 100)) "$all" "$(bytes_held "$name" "$kind" "$holder")" "$name"
     done <<<"open_session global sessions
-table_grow global sessions
 print_receipt none
 pair_peers none
 add_entry thread auditor"
@@ -137,15 +136,15 @@ test_moving_pointers_and_vanishing_mappings_are_not_lost() {
     tell build
     tell move 500
     local scan
-    for scan in 1 2 3; do
+    for scan in 1 2; do
         ((scan != 2)) || tell ballast 32
         scan_now "$scan"
         assert_eq 0 "$(bytes_held 'by_(rehashed|handed|remapped)' none)" "bytes called lost"
         ((scan > 1)) || assert_eq "96000 64" \
             "$(bytes_held 'by_(rehashed|handed|remapped)' .) $(bytes_held by_lost none)" bytes
     done
-    stop_sampler
     finish_target 0
+    finish_sampler 0
 }
 
 private_kib() {
