@@ -18,7 +18,7 @@ bool engine_refresh(struct engine_host *host, struct error *err)
 
 bool engine_watches_exit(const struct engine_host *host)
 {
-    return host->on_exit && host->launch && config_follows_blocks(host->config);
+    return host->on_exit && config_follows_blocks(host->config);
 }
 
 /* The last module that defines it is the C library. */

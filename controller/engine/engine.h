@@ -62,8 +62,9 @@ struct engine_host {
     void (*on_fork)(void *context, pid_t child); /* it waits for gate_release_child() */
     void (*on_warning)(void *context, const char *text);
 
-    /* A launched command that follows blocks has reached _exit, and waits until this returns. It
-     * may call visit_threads(). Under --scan-holders its other threads wait too, for any time. */
+    /* A launched command or its child has reached _exit, and waits until this returns. It may call
+     * visit_threads(). Under --scan-holders its other threads wait too, for any time. Only called
+     * if blocks are followed; NULL in an attached run. */
     void (*on_exit)(void *context);
     void (*log)(const char *direction, const char *line); /* NULL unless -v */
 

@@ -84,3 +84,9 @@ test_each_killed_target_keeps_its_last_types() {
     finish_sampler
     assert_types 'Circle 30'
 }
+
+test_children_that_have_ended() {
+    need_gate
+    launch 'circles 2,child 40' --heap --sample-bytes 0 --follow-forks -- "$TYPES/objects-pie"
+    assert_types 'Circle 42'
+}
