@@ -214,9 +214,9 @@ enum engine_state session_step(struct session *session, struct error *err)
     /* With every block followed, the ring can be read faster than it is recorded. */
     if (collector_is_behind(session->collector))
         clock_sleep(20 * MILLISECOND);
-    census_step(session->census);
     if (holders_step(session) && !session->holders.is_ending)
         close_interval(session);
+    census_step(session->census);
     uint64_t now = clock_now();
     for (size_t i = session->brood.count; i--;) {
         struct subject *child = session->brood.members[i];
