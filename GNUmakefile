@@ -2,16 +2,14 @@
 # make check      run every test, with the plain build and with the sanitized one
 # make lint       formatting, clang-tidy, shellcheck, and warnings as errors
 # make examples   build the leaky services into $(BUILD)/examples
-# make install    honours PREFIX and DESTDIR
+# make install    honours PREFIX and DESTDIR, as does uninstall
+# make deb, make dist, make portable: a package, a source archive, and one executable to copy
 #
 # BUILD=DIR chooses the build folder. SANITIZE=1 builds with ASan and UBSan in $(BUILD)/sanitize.
 
 VERSION := 0.1.0
 
 BUILD ?= build
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-MANDIR ?= $(PREFIX)/share/man
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
@@ -70,7 +68,7 @@ endif
 remember = @mkdir -p $(@D); text='$(subst ','\'',$1)'; \
     [ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
 
-.PHONY: all check test-programs fixtures install uninstall clean FORCE
+.PHONY: all check test-programs fixtures clean FORCE
 
 all: $(OUT)/bpsample
 
@@ -102,6 +100,7 @@ FIXTURES :=
 -include tests/fixtures/fixtures.mk
 -include examples/examples.mk
 -include lint.mk
+include packaging/packaging.mk
 
 fixtures: $(FIXTURES)
 
@@ -113,17 +112,11 @@ check: fixtures examples
 	$(MAKE) SANITIZE=1 test-programs
 	@set -f; tests/run --build $(BUILD) --both $(TESTS)
 
-install: all
-	install -D -m 755 $(OUT)/bpsample "$(DESTDIR)$(BINDIR)/bpsample"
-	install -D -m 644 docs/bpsample.1 "$(DESTDIR)$(MANDIR)/man1/bpsample.1"
-
-uninstall:
-	rm -f "$(DESTDIR)$(BINDIR)/bpsample" "$(DESTDIR)$(MANDIR)/man1/bpsample.1"
-
 # BUILD may be a folder that holds other things, so only what the build makes is removed.
 clean:
-	$(if $(filter $(CURDIR),$(realpath $(BUILD))),$(error BUILD is the source folder))
-	rm -rf $(addprefix $(BUILD)/,bpsample libbpsample.a libsupport.a obj sanitize lint examples tests)
+	$(if $(shell [ $(BUILD) -ef . ] && echo same),$(error BUILD is the source folder))
+	rm -rf $(addprefix $(BUILD)/,bpsample libbpsample.a libsupport.a obj sanitize lint examples tests \
+	    $(PACKAGING_OUTPUTS))
 	@rmdir $(BUILD) 2>/dev/null || true
 	$(MAKE) -C mi-parser BUILD=build clean
 

@@ -6,12 +6,13 @@
 BUILD_PACKAGES=(gcc make libc6-dev gdb libdw-dev libelf-dev libiberty-dev libjansson-dev zlib1g-dev
     liblzma-dev libzydis-dev libexpat1-dev)
 EXAMPLE_PACKAGES=(pkg-config libxml2-dev)
+PACKAGING_PACKAGES=(dpkg-dev libbz2-dev) # for make deb and make portable
 TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytprof-perl libc6-dbg
     binutils man-db procps util-linux bsdutils clang lld musl-tools dwz xz-utils
     libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev valgrind nginx-light curl
     mono-runtime mono-mcs libdebuginfod1 gdbserver gdb-multiarch qemu-user socat
     gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386)
+    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 git zsh bash-completion mount)
 command -v go >/dev/null || TEST_PACKAGES+=(golang-go)
 TEST_PACKAGES+=(chromium chromium-driver)
 command -v node >/dev/null || TEST_PACKAGES+=(nodejs)
