@@ -58,7 +58,8 @@ void help_print(FILE *out)
           "\n"
           "Sample who calls a function, or who keeps memory, in a running process. With a\n"
           "target, bpsample records, and then prints any report that was asked for. Without\n"
-          "one, it reports.\n"
+          "one, it reports. --alloc can stand in for --heap. An option that would have no\n"
+          "effect is an error. 'man bpsample' has the details.\n"
           "\nTarget:\n",
           out);
     print_options(out, USE_TARGET, USE_TARGET);
@@ -67,7 +68,7 @@ void help_print(FILE *out)
     print_options(out, USE_REMOTE, USE_REMOTE);
     fputs("\nRecording:\n", out);
     print_options(out, USE_RECORDING, USE_RECORDING);
-    fputs("\nReports:\n", out);
+    fputs("\nReports (one at a time, to standard output):\n", out);
     print_reports(out);
     fputs("\nOptions of reports:\n", out);
     print_options(out, USE_REPORT, USE_CHARGES);

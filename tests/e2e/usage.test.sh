@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Bad usage, --help, --version and the manual page.
+# Bad usage, --help, --version, the manual page and the completions.
 
 # refuses: each line of input is "PATTERN :: ARGUMENTS". 2147483647 is beyond any real process id.
 refuses() {
@@ -132,14 +132,88 @@ test_version_is_one_line() {
     assert_empty err
 }
 
-test_help_and_the_manual_page_list_the_same_options() {
+# write_help_options: help.txt gets the options of --help, and valued.txt those that need a value.
+write_help_options() {
     expect_success --help
+    grep -oP '^  (-\w, |    )--[a-z-]+' out | grep -oP -- '-[a-z-]+' | sort >help.txt
+    grep -oP '^  (-\w, |    )--[a-z-]+ [A-Z]' out | grep -oP -- '-[a-z-]+' | sort >valued.txt
+    assert_contains help.txt --max-depth
+    assert_contains valued.txt --max-depth
+}
+
+test_help_and_the_manual_page_list_the_same_options() {
+    need man
+    write_help_options
     assert_empty err
     assert_eq 0 "$(awk 'length > 80' out | wc -l)" "lines over 80 columns"
-    grep -oP '^  (-\w, |    )--[a-z-]+' out | grep -oP -- '-[a-z-]+' | sort >help.txt
-    assert_contains help.txt --max-depth
     awk 'previous == ".TP"; { previous = $0 }' "$ROOT/docs/bpsample.1" |
         sed -e 's/\\-/-/g' -e 's/\\f[BIRP]//g' | grep -oP -- '(?<![\w-])--?[a-z][a-z-]*' |
         sort >manual.txt
     diff -u help.txt manual.txt || fail "--help and the manual page disagree"
+    LC_ALL=C MANWIDTH=80 man --warnings --local-file "$ROOT/docs/bpsample.1" >out 2>err
+    assert_contains out --max-depth
+    assert_empty err
+}
+
+# assert_completes SHELL...: at its terminal, type the arguments of each case, in which % is Tab and
+# @ inserts every match. There bpsample is a function that notes the arguments that it is given.
+assert_completes() {
+    local option index typed
+    local cases=(
+        '--fold% :: --folded' '--engine g% :: --engine gate'
+        '--engine=b% :: --engine=breakpoint' '--by t% :: --by thread'
+        '--weight live-by% :: --weight live-bytes'
+        '--leak-kinds definite,p% :: --leak-kinds definite,possible'
+        '-i my% :: -i my recording' '--base=my% :: --base=my recording'
+        '--sysroot fol% :: --sysroot folder' '-f my% :: -f my' '--top --js% :: --top --json'
+        '--heap -- rare-prog% :: --heap -- rare-program'
+        '--heap -- rare-program my% :: --heap -- rare-program my recording'
+        '--heap -- rare-program --fold% :: --heap -- rare-program --fold'
+    )
+    write_help_options
+    while read -r option; do
+        cases+=("$option --js% :: $option --js")
+    done <valued.txt
+    mkdir -p folder
+    touch 'my recording'
+    install /dev/null folder/rare-program
+    {
+        echo '. ./setup'
+        # shellcheck disable=SC2016  # that shell expands it
+        echo 'PATH=$PWD/folder:$PATH; bpsample() { echo "${*%/}" >>typed; }'
+        printf 'bpsample %s\n' -@ '-p @' "${cases[@]% :: *}" | sed 's/%/\t/; s/@/\x1b*/'
+        echo exit
+    } >keys
+    rm -f typed
+    HOME=$PWD TERM=dumb INPUTRC=/dev/null SHELL=/bin/sh script -qec "$*" /dev/null <keys >err
+
+    mapfile -t typed <typed
+    tr ' ' '\n' <<<"${typed[0]}" | grep -vx -e -- | sort >offered.txt
+    diff -u help.txt offered.txt || fail "--help and the completion of $1 disagree"
+    [[ "${typed[1]} " == *" $$ "* ]] || fail "$1 does not offer process $$: ${typed[1]}"
+    for index in "${!cases[@]}"; do
+        assert_eq "${cases[index]#* :: }" "${typed[index + 2]-}" "$1: ${cases[index]}"
+    done
+}
+
+test_bash_completes_the_options_of_help_and_their_values() {
+    need script
+    local package=/usr/share/bash-completion/bash_completion
+    printf '. %q\n' "$ROOT/scripts/completion/bpsample.bash" >setup
+    assert_completes bash --norc -i
+    [[ -e $package ]] || missing bash-completion
+    echo ". $package" >>setup
+    assert_completes bash --norc -i
+}
+
+test_zsh_completes_the_options_of_help_and_their_values() {
+    need script zsh
+    cat >setup <<'END'
+fpath=("$ROOT/scripts/completion" $fpath)
+autoload compinit && compinit -u -D
+insert_all() { _main_complete; compstate[insert]=all }
+zle -C insert-all complete-word insert_all
+bindkey -e '\e*' insert-all
+END
+    assert_completes zsh -f -i
 }
