@@ -91,7 +91,7 @@ static struct module *find_known(const struct catalogue *catalogue, const struct
         bool same_file = module->device == mapping->device && module->inode == mapping->inode;
         if (build_id_equal(&module->build_id, id) &&
             (same_file || (id->size && strcmp(module->path, mapping->path) == 0)) &&
-            same_layout(&module->layout, &sighting->layout))
+            same_layout(&module->layout, &sighting->layout) && !module_has_changed(module))
             return module;
     }
     return NULL;

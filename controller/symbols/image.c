@@ -1,11 +1,13 @@
 #include "symbols/image.h"
 
 #include "base/alloc.h"
+#include "base/sigbus.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +19,41 @@
 enum {
     COPY_LIMIT = 128 << 10
 };
+
+/* The start has the build id, and the end has section headers. */
+struct image_watch {
+    const char *bytes;
+    size_t size;
+    char start[1024], end[256];
+    atomic_bool has_changed;
+};
+
+static struct image_watch *watch_mapping(Elf *elf)
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    if (!bytes || size <= COPY_LIMIT)
+        return NULL;
+    struct image_watch *watch = alloc_zeroed(1, sizeof *watch);
+    watch->bytes = bytes;
+    watch->size = size;
+    memcpy(watch->start, bytes, sizeof watch->start);
+    memcpy(watch->end, bytes + size - sizeof watch->end, sizeof watch->end);
+    return watch;
+}
+
+bool image_has_changed(const struct image *image)
+{
+    struct image_watch *watch = image->watch;
+    if (!watch)
+        return false;
+    if (!watch->has_changed && (memcmp(watch->start, watch->bytes, sizeof watch->start) != 0 ||
+                                memcmp(watch->end, watch->bytes + watch->size - sizeof watch->end,
+                                       sizeof watch->end) != 0 ||
+                                sigbus_has_struck(watch->bytes, watch->size)))
+        watch->has_changed = true;
+    return watch->has_changed;
+}
 
 static int locate(int root, const char *path)
 {
@@ -69,11 +106,13 @@ bool image_from_file(struct image *image, int fd)
         free(copy);
         return false;
     }
+    sigbus_survive();
     image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (image->elf && elf_cntl(image->elf, ELF_C_FDREAD) != 0) {
         image_close(image);
         return false;
     }
+    image->watch = watch_mapping(image->elf);
     return keep_if_elf(image);
 }
 
@@ -85,6 +124,9 @@ bool image_from_bytes(struct image *image, void *storage, size_t size)
 
 void image_close(struct image *image)
 {
+    if (image->watch)
+        sigbus_forget(image->watch->bytes, image->watch->size);
+    free(image->watch);
     elf_end(image->elf);
     free(image->storage);
     *image = (struct image){ 0 };

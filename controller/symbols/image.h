@@ -13,7 +13,8 @@ enum {
 /* A zeroed struct image is closed. libelf reads lazily, so only one thread may use an image. */
 struct image {
     Elf *elf;
-    void *storage; /* freed on closing; NULL if the file is mapped */
+    void *storage;             /* freed on closing; NULL if the file is mapped */
+    struct image_watch *watch; /* NULL unless it is */
 };
 
 /* Open PATH for reading if it is a regular file, or return -1. ROOT is a descriptor of the folder
@@ -27,6 +28,10 @@ bool image_from_file(struct image *image, int fd);
 bool image_from_bytes(struct image *image, void *storage, size_t size);
 
 void image_close(struct image *image);
+
+/* Whether its file has been overwritten or truncated since it was mapped, as far as the file's two
+ * ends show. Then nothing more may be read from it. For any thread. */
+bool image_has_changed(const struct image *image);
 
 /* The first section with this name that has contents, or NULL. HEADER is filled in. */
 Elf_Scn *image_section(Elf *elf, const char *name, GElf_Shdr *header);

@@ -78,6 +78,11 @@ bool module_is_vdso(const struct module *module)
     return strcmp(module->path, "[vdso]") == 0;
 }
 
+bool module_has_changed(const struct module *module)
+{
+    return image_has_changed(&module->image) || image_has_changed(&module->naming_image);
+}
+
 const struct symtab *module_symtab(struct module *module, Elf *elf)
 {
     pthread_mutex_lock(&module->lock);
@@ -98,21 +103,29 @@ const struct fde_index *module_fdes(struct module *module, Elf *elf)
 
 const struct symbol *module_find_symbol(struct module *module, const char *name)
 {
-    return symtab_find(module_symtab(module, module->image.elf), name);
+    return module_has_changed(module) ? NULL
+                                      : symtab_find(module_symtab(module, module->image.elf), name);
 }
 
 bool module_imports(struct module *module, const char *name)
 {
-    return symtab_imports(module_symtab(module, module->image.elf), name);
+    return !module_has_changed(module) &&
+           symtab_imports(module_symtab(module, module->image.elf), name);
 }
 
 const struct symbol *module_symbols(struct module *module, size_t *count)
 {
-    return symtab_symbols(module_symtab(module, module->image.elf), count);
+    const struct symbol *symbols = symtab_symbols(module_symtab(module, module->image.elf), count);
+    /* The array stays, since callers keep indexes into it. */
+    if (module_has_changed(module))
+        *count = 0;
+    return symbols;
 }
 
 bool module_function_at(struct module *module, uint64_t address, uint64_t *start, uint64_t *end)
 {
+    if (module_has_changed(module))
+        return false;
     Elf *elf = module->image.elf;
     const struct symbol *symbol = symtab_function_at(module_symtab(module, elf), address);
     if (symbol) {
@@ -144,7 +157,8 @@ bool module_code_range(const struct module *module, size_t index, uint64_t *star
 const uint8_t *module_bytes_from(const struct module *module, uint64_t address, size_t *size)
 {
     const GElf_Phdr *segment = layout_segment_at(&module->layout, address);
-    if (!segment || segment->p_offset + segment->p_filesz > module->size)
+    if (!segment || segment->p_offset + segment->p_filesz > module->size ||
+        image_has_changed(&module->image))
         return NULL;
     uint64_t within = address - segment->p_vaddr;
     *size = (size_t)(segment->p_filesz - within);

@@ -32,6 +32,10 @@ const char *module_path(const struct module *module);     /* as the target sees 
 const char *module_name(const struct module *module);     /* the last part of the path */
 const char *module_build_id(const struct module *module); /* in hexadecimal; "" if none */
 
+/* Whether its file has been overwritten in place. It then has no symbols and no bytes. Either
+ * thread may ask. */
+bool module_has_changed(const struct module *module);
+
 /* The definition with exactly this (mangled) name, looking in the separate debug file too.
  * Prefers an exported symbol and its default version. NULL if there is none. */
 const struct symbol *module_find_symbol(struct module *module, const char *name);

@@ -178,12 +178,33 @@ static bool is_split_part(Dwarf_Die *call, Dwarf_Die *caller)
     return true;
 }
 
+static bool has_changed(const struct source *source, const struct module *module)
+{
+    return module_has_changed(module) || image_has_changed(&source->info.file) ||
+           image_has_changed(&source->info.shared_file);
+}
+
+static const struct named_frame *name_by_address(struct symboliser *symboliser,
+                                                 const struct raw_frame *frame, size_t *count)
+{
+    free(symboliser->function_name);
+    symboliser->function_name =
+        alloc_printf("%s+0x%" PRIx64, module_name(frame->module), frame->address);
+    symboliser->frames[0] = (struct named_frame){ .name = symboliser->function_name };
+    *count = 1;
+    return symboliser->frames;
+}
+
 const struct named_frame *symboliser_name(struct symboliser *symboliser,
                                           const struct raw_frame *frame, size_t *count)
 {
+    if (module_has_changed(frame->module))
+        return name_by_address(symboliser, frame, count);
     /* A return address can belong to the next line, or even to the next function. */
     uint64_t address = frame->is_exact ? frame->address : frame->address - 1;
     const struct source *source = source_of(symboliser, frame->module);
+    if (has_changed(source, frame->module))
+        return name_by_address(symboliser, frame, count);
     struct scopes *scopes = &symboliser->scopes;
     struct named_frame next = { 0 };
     if (scope_index_find(source->scopes, address, scopes))
@@ -204,5 +225,6 @@ const struct named_frame *symboliser_name(struct symboliser *symboliser,
     symboliser->function_name = name_function(source, frame, address, scopes);
     next.name = symboliser->function_name;
     symboliser->frames[(*count)++] = next;
-    return symboliser->frames;
+    return has_changed(source, frame->module) ? name_by_address(symboliser, frame, count)
+                                              : symboliser->frames;
 }

@@ -91,6 +91,8 @@ static struct tables *tables_of(struct unwinder *unwinder, const struct module *
 static Dwarf_Frame *find_frame(struct unwinder *unwinder, struct module *module, uint64_t address)
 {
     struct tables *tables = tables_of(unwinder, module);
+    if (module_has_changed(module) || image_has_changed(&tables->debug_file))
+        return NULL;
     if (!tables->has_tried_eh)
         tables->eh = dwarf_getcfi_elf(module->image.elf);
     tables->has_tried_eh = true;
