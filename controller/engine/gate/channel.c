@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sigbus.h"
 #include "target/status.h"
 
 #include <fcntl.h>
@@ -80,6 +81,8 @@ static void *keep_watch(void *context)
 struct channel *channel_create(int fd, int memory_fd, pid_t task, uint64_t address,
                                const struct gate_settings *settings, struct error *err)
 {
+    /* An anonymous area has no seal, so root can shrink it. Its zeros then fail the audit. */
+    sigbus_survive();
     int flags = fd >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     void *area = mmap(NULL, CHANNEL_SIZE, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (area == MAP_FAILED) {
@@ -125,6 +128,7 @@ void channel_destroy(struct channel *channel)
         pthread_join(channel->thread, NULL);
     if (channel->is_mapped)
         madvise(channel->shared, CHANNEL_SIZE, MADV_REMOVE);
+    sigbus_forget(channel->shared, CHANNEL_SIZE);
     munmap(channel->shared, CHANNEL_SIZE);
     close(channel->memory_fd);
     close(channel->bell_fd);
@@ -134,6 +138,7 @@ void channel_destroy(struct channel *channel)
 void channel_release(struct channel *channel, uint64_t position)
 {
     struct gate_shared *shared = channel->shared;
+    channel->tail = position;
     __atomic_store_n(&shared->tail, position, __ATOMIC_SEQ_CST);
     channel_push(channel, &shared->tail, sizeof shared->tail);
     __atomic_add_fetch(&shared->progress, 1, __ATOMIC_SEQ_CST);

@@ -18,6 +18,7 @@ struct channel {
     struct gate_settings settings; /* our own copy, which the target cannot change */
     uint64_t address;              /* in the target */
     uint64_t created_at;           /* before the first hit */
+    uint64_t tail;                 /* as we last set it */
     bool is_mapped;
     int memory_fd;
 

@@ -19,6 +19,10 @@
 #define CORE_MAX_ISLANDS 160
 #define CORE_MAX_ENTRIES 16384
 
+#define GATE_OVERWRITTEN                                                                           \
+    "the target has overwritten the gate's memory, so sampling ends here; "                        \
+    "look for a stray write in it"
+
 #define CORE_HEADER GATE_PAGE
 #define CORE_BLOB (2 * GATE_PAGE)
 #define CORE_ENTRIES (10 * GATE_PAGE)

@@ -22,6 +22,8 @@ struct gate {
     uint64_t poll_at;
     struct announcement pending; /* met outside a step, and left for the next */
     bool is_sampling;
+    bool is_on; /* the last installation set the switch */
+    bool was_overwritten;
     bool keeps_waiting; /* a thread waits in an announcement, for the next engine to take over */
     bool has_said_exit; /* the target got as far as _exit */
     bool has_warned_of_gap;
@@ -54,6 +56,7 @@ static enum install_result install_once(struct gate *self, struct error *err)
                                 .channel = self->intake ? intake_channel(self->intake) : NULL };
     if (result == INSTALL_DONE)
         result = install_patches(&job, err);
+    self->is_on = result == INSTALL_DONE;
     tracer_detach(&self->tracer);
     if (job.channel && !self->intake) {
         self->core = job.core ? job.core->address : 0;
@@ -79,13 +82,27 @@ static enum install_result follow_modules(struct gate *self, struct error *err)
     return result;
 }
 
+/* The switch lies in a writable page, and a zero there would end the counting unnoticed. */
+static bool check_intact(struct gate *self, struct error *err)
+{
+    uint64_t value;
+    if (self->is_on &&
+        memory_read(&self->engine.host->process->memory, self->core, &value, sizeof value))
+        self->was_overwritten |= value != intake_channel(self->intake)->address;
+    self->was_overwritten |= self->intake && intake_is_corrupt(self->intake);
+    return !self->was_overwritten || error_set(err, GATE_OVERWRITTEN);
+}
+
 static void leave_image(struct gate *self)
 {
-    if (self->intake)
+    if (self->intake) {
         intake_finish(self->intake, false);
+        self->was_overwritten |= intake_is_corrupt(self->intake);
+    }
     intake_destroy(self->intake);
     self->intake = NULL;
     self->core = 0;
+    self->is_on = false;
     patches_clear(&self->patches);
     probes_unload(self->engine.host->probes);
 }
@@ -94,8 +111,9 @@ static enum install_result enter_image(struct gate *self, struct error *err)
 {
     struct process *process = self->engine.host->process;
     leave_image(self);
-    if (!process_reopen(process, err))
+    if (!check_intact(self, err) || !process_reopen(process, err))
         return INSTALL_FAILED;
+    self->has_said_exit = false;
     self->engine.host->on_unseen_releases(self->engine.host->context, NULL);
     self->patches.wants_exit = !mapping_will_be_shared(process);
     return follow_modules(self, err);
@@ -137,7 +155,10 @@ static void tell_of_exit(struct gate *self, pid_t thread)
 {
     struct engine_host *host = self->engine.host;
     struct error err;
-    if (!engine_watches_exit(host) || is_vfork_child(self, thread ? thread : host->process->pid))
+    if (is_vfork_child(self, thread ? thread : host->process->pid))
+        return;
+    self->has_said_exit = true;
+    if (!engine_watches_exit(host))
         return;
     if (host->config->scan_holders && tracer_attach(&self->tracer, &err))
         intake_flush(self->intake);
@@ -155,7 +176,6 @@ static enum install_result answer(struct gate *self, const struct announcement *
         result = follow_modules(self, err);
     if (news->kind == GATE_EXIT) {
         intake_count(self->intake);
-        self->has_said_exit = true;
         tell_of_exit(self, news->thread);
     }
     self->keeps_waiting = result == INSTALL_UNSUITABLE || result == INSTALL_LATER;
@@ -183,6 +203,8 @@ static enum install_result poll_target(struct gate *self, struct error *err)
             warn_of_gap(self, "the target called exec and was probed again");
         return result;
     }
+    if (!check_intact(self, err))
+        return INSTALL_FAILED;
     bool has_missed = intake_has_missed(self->intake);
     if (has_missed)
         warn_of_gap(self, "the target's libraries changed while bpsample could not answer");
@@ -348,6 +370,8 @@ static bool stop(struct engine *engine, struct error *err)
     struct process *process = engine->host->process;
     if (self->intake) {
         const uint64_t off = 0;
+        check_intact(self, err);
+        self->is_on = false;
         if (self->core)
             process_write(process, self->core, &off, sizeof off);
         intake_finish(self->intake, self->keeps_waiting);
@@ -365,7 +389,7 @@ static bool stop(struct engine *engine, struct error *err)
     }
     tracer_detach(&self->tracer);
     tracer_clear(&self->tracer);
-    return true;
+    return check_intact(self, err);
 }
 
 static void destroy(struct engine *engine)

@@ -52,6 +52,13 @@ static void restore_entries(struct installation *job)
                 script_write(&job->script, NULL, entry->place, entry->original, entry->size);
         }
     }
+    /* Without the directory, what we remember of our own jumps has to do. */
+    for (size_t i = 0; !job->core && i < patches->count; i++) {
+        const struct core_entry *entry = &patches->items[i].entry;
+        if (!patches->items[i].is_installed &&
+            core_entry_is_live(entry, &patches->host->process->memory))
+            script_write(&job->script, NULL, entry->place, entry->original, entry->size);
+    }
     map_clear(&staying);
 }
 
@@ -167,6 +174,10 @@ static enum install_result install(struct installation *job, struct hazards *haz
     const struct process *process = job->patches->host->process;
     if (!install_survey(job, err) || !cores_check_vacant(&job->cores, process, err))
         return INSTALL_FAILED;
+    if (job->channel && !job->core) {
+        error_set(err, GATE_OVERWRITTEN);
+        return INSTALL_FAILED;
+    }
     job->was_on = job->core && job->core->is_on;
     /* Two processes can share their memory, and then one gate counts for both. */
     if (job->was_on && !job->channel && job->core->header.owner.pid == (uint64_t)getpid() &&

@@ -38,7 +38,8 @@ struct intake {
     struct map outer_ids; /* of threads, by their ids in the target's PID namespace */
 
     uint64_t counted[GATE_SLOTS];
-    uint64_t due; /* the samples that a fixed stride has called for */
+    uint64_t counted_at; /* just before they were read */
+    uint64_t due;        /* the samples that a fixed stride has called for */
     uint64_t received, lost, missed, lost_releases, overflowed;
     uint64_t sifted_at; /* the lost releases and skipped records that have been made up for */
 
@@ -53,7 +54,7 @@ struct intake *intake_create(struct patches *patches, struct channel *channel, u
     intake->patches = patches;
     intake->host = patches->host;
     intake->channel = intake->reader.channel = channel;
-    intake->paced_at = channel->created_at;
+    intake->paced_at = intake->counted_at = channel->created_at;
     intake->walker = (struct walker){ patches->cpu, intake->host->space,
                                       unwinder_create(patches->cpu->base.stack_pointer),
                                       core + CORE_BLOB, patches };
@@ -103,13 +104,11 @@ static pid_t outer_id(struct intake *intake, uint32_t inner)
 static bool is_plausible(const struct intake *intake, const struct role *role,
                          const struct gate_record *record)
 {
-    const struct gate_settings *settings = &intake->channel->settings;
     if (record->kind != GATE_SAMPLE || (role->kind != ROLE_COUNT && record->length > MOST_BYTES))
         return false;
     if (role->kind == ROLE_MAP || role->kind == ROLE_REMAP)
         return record->mean == 0;
-    return settings->is_automatic ? record->mean - 1 < 2 * BUDGET_MAX_MEAN
-                                  : record->mean == settings->first_mean;
+    return audit_is_mean(intake->channel, record->mean);
 }
 
 static void deliver(struct intake *intake, const struct gate_record *record, const uint8_t *copy)
@@ -176,10 +175,18 @@ static size_t slots_in_use(const struct intake *intake)
 /* As the table fills, small blocks are sampled ever more rarely, so that a leak never fills it. */
 static uint64_t least_mean(const struct channel *channel)
 {
-    uint64_t *count = &channel->shared->table.count;
-    channel_pull(channel, count, sizeof *count);
-    uint64_t crowding = *count / CROWD;
+    uint64_t crowding = __atomic_load_n(&channel->shared->table.count, __ATOMIC_RELAXED) / CROWD;
     return crowding ? UINT64_C(1) << (crowding < 30 ? crowding + 6 : 36) : 1;
+}
+
+/* Fetches what steers the draws. Returns the number of lanes in use. */
+static size_t audit_draws(struct intake *intake)
+{
+    const struct engine_config *config = intake->host->config;
+    size_t count = config_samples_bytes(config) ? ROLE_LANES : slots_in_use(intake);
+    intake->reader.is_corrupt |= !audit_lanes(intake->channel, count) ||
+                                 (config_follows_blocks(config) && !audit_table(intake->channel));
+    return count;
 }
 
 static void adjust_rate(struct intake *intake, uint64_t now)
@@ -187,7 +194,7 @@ static void adjust_rate(struct intake *intake, uint64_t now)
     const struct channel *channel = intake->channel;
     struct gate_shared *shared = channel->shared;
     bool samples_bytes = config_samples_bytes(intake->host->config);
-    size_t count = samples_bytes ? ROLE_LANES : slots_in_use(intake);
+    size_t count = audit_draws(intake);
     if (intake->recently_held * 2 > intake->recent)
         intake->pace.rate =
             channel->is_mapped ? HELD_SAMPLES_A_SECOND : UNMAPPED_HELD_SAMPLES_A_SECOND;
@@ -197,7 +204,6 @@ static void adjust_rate(struct intake *intake, uint64_t now)
         intake->pace.least_mean = least_mean(channel);
     intake->recent = intake->recently_held = 0;
     channel_pull(channel, &shared->budget, sizeof shared->budget);
-    channel_pull(channel, shared->lanes, count * sizeof *shared->lanes);
     pace_adjust(&intake->pace, &shared->budget, shared->lanes, count, now - intake->paced_at);
     channel_push(channel, &shared->budget.granted, sizeof shared->budget.granted);
     channel_push(channel, shared->lanes, count * sizeof *shared->lanes);
@@ -242,9 +248,12 @@ bool intake_drain(struct intake *intake, struct announcement *announcement, stru
         intake->looked_at - intake->paced_at >= PACE_PERIOD)
         adjust_rate(intake, intake->looked_at);
     drain(intake, false, announcement);
-    return !intake->reader.is_corrupt ||
-           error_set(err, "the target has overwritten the gate's memory, so sampling ends here; "
-                          "look for a stray write in it");
+    return !intake->reader.is_corrupt || error_set(err, GATE_OVERWRITTEN);
+}
+
+bool intake_is_corrupt(const struct intake *intake)
+{
+    return intake->reader.is_corrupt;
 }
 
 uint64_t intake_next_look(const struct intake *intake)
@@ -258,8 +267,24 @@ uint64_t intake_next_look(const struct intake *intake)
 bool intake_has_missed(struct intake *intake)
 {
     uint64_t before = intake->missed;
-    intake->missed = intake->channel->shared->missed;
+    intake->missed = intake->reader.audit.missed;
     return intake->missed != before;
+}
+
+static bool are_possible(const struct intake *intake, const uint64_t *totals, size_t count,
+                         uint64_t stripes)
+{
+    /* The clock is read last, since we may have been kept waiting while the target counted on. */
+    uint64_t most = (clock_now() - intake->counted_at) * MOST_HITS_A_NANOSECOND * stripes;
+    uint64_t hits = 0;
+    for (size_t slot = 0; slot < count; slot++) {
+        if (totals[slot] - intake->counted[slot] > most)
+            return false;
+        hits += totals[slot];
+    }
+    /* Each of these took a hit. The margin is for threads that share a counter unawares. */
+    const struct audit *audit = &intake->reader.audit;
+    return (intake->received + audit->lost) / 2 <= hits && audit->overflowed / 2 <= hits;
 }
 
 /* Returns false if the counters cannot be read, or make no sense. */
@@ -267,13 +292,17 @@ static bool sum_counters(struct intake *intake, size_t count, uint64_t *totals, 
 {
     const struct channel *channel = intake->channel;
     struct gate_shared *shared = channel->shared;
-    uint64_t most = 0;
+    uint64_t began_at = clock_now();
+    uint64_t stripes = 0;
     if (!channel_pull(channel, shared->used_stripes, sizeof shared->used_stripes))
         return false;
     for (size_t stripe = 0; stripe < GATE_STRIPES; stripe++) {
         struct gate_counter *counters = shared->counters[stripe];
-        if (!shared->used_stripes[stripe])
+        uint8_t is_used = __atomic_load_n(&shared->used_stripes[stripe], __ATOMIC_RELAXED);
+        intake->reader.is_corrupt |= is_used > 1;
+        if (!is_used)
             continue;
+        stripes++;
         if (!channel_pull(channel, counters, count * sizeof *counters))
             return false;
         for (size_t slot = 0; slot < count; slot++) {
@@ -282,15 +311,12 @@ static bool sum_counters(struct intake *intake, size_t count, uint64_t *totals, 
                 role_releases_only(&intake->host->probes->sites[patch->site].role))
                 continue;
             uint64_t hits = __atomic_load_n(&counters[slot].hits, __ATOMIC_RELAXED);
-            most = hits > most ? hits : most;
-            totals[slot] += hits;
+            intake->reader.is_corrupt |= __builtin_add_overflow(totals[slot], hits, &totals[slot]);
             *due += channel->settings.every ? hits / channel->settings.every : 0;
         }
     }
-    /* The clock is read last, since we may have been kept waiting while the target counted on. */
-    intake->reader.is_corrupt |= most / MOST_HITS_A_NANOSECOND > clock_now() - channel->created_at;
-    for (size_t slot = 0; slot < count; slot++)
-        intake->reader.is_corrupt |= totals[slot] < intake->counted[slot];
+    intake->reader.is_corrupt |= !are_possible(intake, totals, count, stripes);
+    intake->counted_at = began_at;
     return !intake->reader.is_corrupt;
 }
 
@@ -305,9 +331,8 @@ static void count_lost(struct intake *intake, uint64_t lost)
 static void count_blocks(struct intake *intake)
 {
     struct engine_host *host = intake->host;
-    const struct gate_shared *shared = intake->channel->shared;
-    uint64_t lost = shared->lost_releases;
-    uint64_t overflowed = shared->overflowed;
+    uint64_t lost = intake->reader.audit.lost_releases;
+    uint64_t overflowed = intake->reader.audit.overflowed;
     if (lost + intake->reader.skipped != intake->sifted_at)
         sift_blocks(host, intake->channel);
     intake->sifted_at = lost + intake->reader.skipped;
@@ -323,8 +348,9 @@ void intake_count(struct intake *intake)
     size_t count = slots_in_use(intake);
     uint64_t *totals = alloc_zeroed(count, sizeof *totals);
     uint64_t due = 0;
-    uint64_t lost = intake->channel->shared->lost;
     reader_look(&intake->reader);
+    audit_draws(intake);
+    uint64_t lost = intake->reader.audit.lost;
     if (sum_counters(intake, count, totals, &due)) {
         intake->due = config_follows_blocks(intake->host->config) ? 0 : due;
         for (size_t slot = 0; slot < count; slot++) {

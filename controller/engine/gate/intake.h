@@ -25,6 +25,9 @@ struct announcement {
 bool intake_drain(struct intake *intake, struct announcement *announcement, struct error *err);
 void intake_acknowledge(struct intake *intake);
 
+/* Whether garbage has been found, after which nothing more is delivered or counted. */
+bool intake_is_corrupt(const struct intake *intake);
+
 /* When intake_drain() should be called again if the bell stays silent. */
 uint64_t intake_next_look(const struct intake *intake);
 

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LEAST_ISLAND ((uint64_t)64 << 10)
@@ -32,6 +33,19 @@ static int open_mapping(pid_t task, uint64_t start, uint64_t end, int mode)
     (void)snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)task, start,
                    end);
     return open(path, mode | O_CLOEXEC);
+}
+
+/* The address comes from the target, which must not get us to write to a file that it can only
+ * read. */
+static int open_area(pid_t task, uint64_t address)
+{
+    int fd = open_mapping(task, address, address + CHANNEL_SIZE, O_RDWR);
+    struct stat file;
+    if (fd < 0 || (fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && !file.st_nlink &&
+                   file.st_size == (off_t)CHANNEL_SIZE))
+        return fd;
+    close(fd);
+    return -1;
 }
 
 static bool can_open_mappings(const struct process *process)
@@ -202,14 +216,15 @@ static void enter_islands(struct script *script, const uint64_t *bounds, size_t 
     }
 }
 
-/* The controller sizes the memfd, since the target may have a limit on the size of files. */
+/* The controller sizes the memfd, since the target may have a limit on the size of files. The seal
+ * comes first: it proves that this is a memfd, and leaves no moment in which to shrink it. */
 static bool finish_memfd(struct installation *job, int *file, struct error *err)
 {
     char path[64];
     int fd = find_memfd(job, path);
     *file = fd < 0 ? -1 : open(path, O_RDWR | O_CLOEXEC);
     if (*file >= 0 &&
-        (ftruncate(*file, CHANNEL_SIZE) != 0 || fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) != 0)) {
+        (fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) != 0 || ftruncate(*file, CHANNEL_SIZE) != 0)) {
         close(*file);
         *file = -1;
     }
@@ -230,7 +245,7 @@ static enum install_result open_channel(struct installation *job, bool uses_memf
     bool ok = !uses_memfd || finish_memfd(job, &file, err);
     uint64_t address = ok && job->core ? job->core->header.shared : 0;
     if (address && !uses_memfd)
-        file = open_mapping(process->task, address, address + CHANNEL_SIZE, O_RDWR);
+        file = open_area(process->task, address);
     struct gate_settings settings = settings_choose(host, job->patches->cpu);
     if (address)
         job->channel =

@@ -2,40 +2,35 @@
 
 #include "base/clock.h"
 
-#include <string.h>
-
 #define WRITER_PATIENCE SECOND
 
 void reader_look(struct ring_reader *reader)
 {
-    const struct channel *channel = reader->channel;
-    struct gate_shared *shared = channel->shared;
-    /* Not the bell, nor the heartbeat: another thread looks after those. */
-    size_t counters = offsetof(struct gate_shared, bell) - offsetof(struct gate_shared, head);
-    if (!channel_pull(channel, &shared->settings, sizeof shared->settings) ||
-        !channel_pull(channel, &shared->key_again, sizeof shared->key_again) ||
-        !channel_pull(channel, &shared->head, counters))
-        return;
-    uint64_t head = __atomic_load_n(&shared->head, __ATOMIC_ACQUIRE);
-    reader->is_corrupt |= memcmp(&shared->settings, &channel->settings,
-                                 offsetof(struct gate_settings, is_automatic)) != 0 ||
-                          shared->key_again != channel->settings.key ||
-                          head - reader->position > GATE_RING_SIZE ||
+    uint64_t head = reader->head;
+    reader->is_corrupt |= !audit_control(&reader->audit, reader->channel, &head) ||
+                          head < reader->head || head - reader->position > GATE_RING_SIZE ||
                           head % GATE_RECORD_ALIGNMENT != 0;
     if (!reader->is_corrupt)
         reader->head = head;
 }
 
-static bool read_header(const struct ring_reader *reader, uint64_t position,
-                        struct gate_record *record)
+static bool read_header(struct ring_reader *reader, uint64_t position, struct gate_record *record)
 {
     const struct channel *channel = reader->channel;
     struct gate_record *place = gate_record_at(channel->shared, position);
+    uint64_t stamp = position ^ channel->settings.key;
     if (!channel_pull(channel, &place->stamp, sizeof place->stamp) ||
-        __atomic_load_n(&place->stamp, __ATOMIC_ACQUIRE) != (position ^ channel->settings.key) ||
+        __atomic_load_n(&place->stamp, __ATOMIC_ACQUIRE) != stamp ||
         !channel_pull(channel, place, sizeof *place))
         return false;
     *record = *place;
+    /* Keeps the compiler from reading PLACE again where RECORD is meant. */
+    __asm__ volatile("" : : "r"(record) : "memory");
+    if (record->check != gate_record_check(record, stamp)) {
+        /* A writer that was given up on may have woken, and written over a later record. */
+        reader->is_corrupt |= !reader->skipped;
+        return false;
+    }
     size_t least = record->kind == GATE_SAMPLE ? sizeof *record : GATE_SHORT_RECORD;
     return record->size >= least && record->size <= GATE_MAX_RECORD &&
            record->size % GATE_RECORD_ALIGNMENT == 0 && record->size <= reader->head - position &&

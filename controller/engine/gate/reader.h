@@ -2,13 +2,14 @@
 #ifndef ENGINE_GATE_READER_H
 #define ENGINE_GATE_READER_H
 
-#include "engine/gate/channel.h"
+#include "engine/gate/audit.h"
 
 /* Zero it, then set CHANNEL. */
 struct ring_reader {
     struct channel *channel;
     uint64_t position;
     uint64_t head;        /* at the last reader_look() */
+    struct audit audit;   /* likewise */
     uint64_t stuck_since; /* when the record at POSITION was first found unfinished, or 0 */
     uint64_t skipped;     /* records that were never finished, or made no sense */
     bool is_corrupt;      /* the target has overwritten the shared area */

@@ -134,6 +134,7 @@ struct gate_record {
     uint16_t slot;
     uint32_t thread; /* its id in the target's PID namespace, or 0 */
     uint32_t copied;
+    uint32_t check;                   /* see gate_record_check() */
     uint64_t gave_up;                 /* the shared count when it was written */
     uint64_t address, length, ticket; /* of a block or mapping */
 
@@ -144,6 +145,20 @@ struct gate_record {
 
 #define GATE_SHORT_RECORD offsetof(struct gate_record, function)
 #define GATE_MAX_RECORD (GATE_MAX_COPY + 2 * GATE_PAGE)
+
+/* A checksum of all but the copy of the stack. COPIED shares the one word that is left out. */
+static inline uint32_t gate_record_check(const struct gate_record *record, uint64_t stamp)
+{
+    typedef uint64_t __attribute__((may_alias)) word;
+    const word *words = (const word *)record;
+    size_t size = record->kind == GATE_SAMPLE ? sizeof *record : GATE_SHORT_RECORD;
+    uint64_t sum = draw_word(stamp, record->copied);
+    for (size_t i = 1; i < size / sizeof *words; i++)
+        if (i != offsetof(struct gate_record, check) / sizeof *words)
+            sum = (sum ^ sum >> 32 ^ words[i]) * DRAW_MIX;
+    return (uint32_t)(sum >> 32);
+}
+
 #define GATE_KNOWN_THREADS 4096
 #define GATE_NESTS 1024
 
@@ -210,6 +225,8 @@ GATE_OFFSET(struct gate_site, entry, GATE_SITE_ENTRY);
 GATE_OFFSET(struct gate_site, call_return, GATE_SITE_CALL_RETURN);
 GATE_OFFSET(struct gate_frame, callee, GATE_FRAME_CALLEE);
 GATE_OFFSET(struct gate_frame, stack_arguments, GATE_FRAME_STACK_ARGUMENTS);
+GATE_OFFSET(struct gate_record, copied, 24);
+GATE_OFFSET(struct gate_record, check, 28);
 _Static_assert(sizeof(struct budget_lane) == 16, "lane");
 _Static_assert(GATE_SHORT_RECORD == GATE_RECORD_ALIGNMENT, "short record");
 GATE_OFFSET(struct gate_frame, shared, GATE_FRAME_SHARED);

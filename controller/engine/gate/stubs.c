@@ -67,11 +67,13 @@ static const struct core_entry *find_earlier(const struct installation *job,
         const struct core_entry *entry = &job->core->entries[i];
         uint8_t there[GATE_STUB_SIZE];
         if (entry->place == patch->plan.place + patch->bias &&
+            entry->size == job->patches->cpu->jump_size &&
             is_slot_open(job->patches, patch, entry->slot) &&
             memcmp(entry->original, patch->plan.original, job->patches->cpu->jump_size) == 0 &&
             !build(job, patch, entry->slot, entry->stub, has_shadow_stack, stub) &&
             memory_read(&job->patches->host->process->memory, entry->stub, there, sizeof there) &&
-            memcmp(there, stub->bytes, sizeof there) == 0)
+            memcmp(there, stub->bytes, sizeof there) == 0 &&
+            memcmp(entry->jump, stub->jump, entry->size) == 0)
             return entry;
     }
     return NULL;

@@ -118,7 +118,9 @@ bool ring_reserve(struct gate_shared *shared, size_t size, bool may_wait, struct
 
 void ring_commit(struct gate_shared *shared, const struct reservation *place)
 {
-    STORE(place->record->stamp, place->position ^ shared->settings.key);
+    uint64_t stamp = place->position ^ shared->settings.key;
+    place->record->check = gate_record_check(place->record, stamp);
+    STORE(place->record->stamp, stamp);
     swap_signal_mask(&place->signal_mask, NULL);
     if (place->position / BELL_STEP != place->end / BELL_STEP)
         ring_call_controller(shared);
