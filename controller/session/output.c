@@ -1,9 +1,12 @@
 #include "session/output.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "session/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +14,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* How long a reader may take nothing: after the signal that ended the run, and after one more. */
+#define STALL_PATIENCE (5 * SECOND)
+#define URGENT_PATIENCE (500 * MILLISECOND)
+#define LOOK_MILLISECONDS 50
+
 /* A writer holds an exclusive lock for as long as it lives. */
 static bool check_unused(const char *path, struct error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY);
     bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (fd >= 0)
         close(fd);
@@ -23,12 +31,13 @@ static bool check_unused(const char *path, struct error *err)
                      path);
 }
 
-static bool open_stream(struct output *output, struct error *err)
+/* PLACE is another name for the output's path, or that path. */
+static bool open_stream(struct output *output, const char *place, struct error *err)
 {
     /* Not blocking, so that a FIFO with no reader is an error and not a hang. */
     output->fd = strcmp(output->path, "-") == 0
                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
-                     : open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_TRUNC);
+                     : open(place, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_TRUNC);
     if (output->fd < 0 && errno == ENXIO)
         return error_set(err, "cannot write %s: nothing reads from it; start its reader first",
                          output->path);
@@ -44,17 +53,22 @@ static bool open_stream(struct output *output, struct error *err)
 
 bool output_open(struct output *output, const char *path, struct error *err)
 {
-    *output = (struct output){ .path = path, .fd = -1 };
-    struct stat file;
-    bool exists = stat(path, &file) == 0;
+    *output = (struct output){ .path = path, .fd = -1, .cancel_fd = -1 };
     bool is_descriptor = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
                          strcmp(path, "/dev/stderr") == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
                          strncmp(path, "/proc/self/fd/", 14) == 0;
-    if (is_descriptor || (exists && (S_ISCHR(file.st_mode) || S_ISFIFO(file.st_mode))))
-        return open_stream(output, err);
-    if (exists && !S_ISREG(file.st_mode))
-        return error_set(err, "cannot write %s: it is %s", path,
-                         S_ISDIR(file.st_mode) ? "a directory" : "not a regular file");
+    if (is_descriptor)
+        return open_stream(output, path, err);
+    int stream;
+    if (!stream_find(path, &stream, err))
+        return error_wrap(err, "cannot write %s", path);
+    if (stream >= 0) {
+        char place[32];
+        (void)snprintf(place, sizeof place, "/proc/self/fd/%d", stream);
+        bool ok = open_stream(output, place, err);
+        close(stream);
+        return ok;
+    }
     if (!check_unused(path, err))
         return false;
     /* A new file, private to the user; a symbolic link is replaced and never written through. */
@@ -65,6 +79,7 @@ bool output_open(struct output *output, const char *path, struct error *err)
         free(temporary);
         return false;
     }
+    fchmod(output->fd, S_IRUSR | S_IWUSR); /* a umask can take even these away */
     flock(output->fd, LOCK_EX | LOCK_NB);
     output->temporary = temporary;
     output->is_file = true;
@@ -87,6 +102,30 @@ bool output_commit(struct output *output, struct error *err)
         output->temporary = NULL;
     }
     return ok;
+}
+
+bool output_await(void *context, struct error *err)
+{
+    struct output *output = context;
+    uint64_t urged_at = 0;
+    uint64_t told_at = 0;
+    while (!output->is_abandoned) {
+        struct pollfd room = { .fd = output->fd, .events = POLLOUT };
+        if (poll(&room, 1, LOOK_MILLISECONDS) == 1)
+            return true;
+        /* The signal is left for the main thread, which takes it at once unless it waits for us. */
+        struct pollfd stop = { .fd = output->cancel_fd, .events = POLLIN };
+        uint64_t now = clock_now();
+        if (poll(&stop, 1, 0) != 1)
+            urged_at = 0;
+        else if (!urged_at)
+            urged_at = now;
+        if (output->was_told_to_stop && !told_at)
+            told_at = now;
+        output->is_abandoned = (urged_at && now - urged_at >= URGENT_PATIENCE) ||
+                               (told_at && now - told_at >= STALL_PATIENCE);
+    }
+    return error_set(err, "its reader has stalled, so the recording is cut short");
 }
 
 void output_close(struct output *output)

@@ -4,11 +4,18 @@
 
 #include "base/error.h"
 
+#include <stdatomic.h>
+
 struct output {
     const char *path;
     int fd;
     bool is_file;    /* a regular file, which can be read back; otherwise a stream */
     char *temporary; /* its name until it is committed */
+
+    /* For output_await(). */
+    int cancel_fd;                /* readable while a stop signal waits; -1 at first */
+    atomic_bool was_told_to_stop; /* an earlier one has been taken */
+    bool is_abandoned;
 };
 
 /* PATH is borrowed; "-" is standard output. Close OUTPUT whether or not this succeeds. */
@@ -16,6 +23,10 @@ bool output_open(struct output *output, const char *path, struct error *err);
 
 /* Give the file its name, and an earlier one that name with ".old". */
 bool output_commit(struct output *output, struct error *err);
+
+/* Wait until a stream can take PIPE_BUF bytes. Fails if its reader stalls when bpsample has been
+ * told to stop. CONTEXT is the output. */
+bool output_await(void *context, struct error *err);
 
 /* A file that was not committed is removed. */
 void output_close(struct output *output);
