@@ -22,11 +22,15 @@ $(LINT)/tests/fixtures/%.c.ok: LINT_FLAGS = -std=gnu11 -D_GNU_SOURCE -pthread -W
 $(LINT)/%.cc.ok $(LINT)/%.cpp.ok: LINT_CC = $(CXX)
 $(LINT)/%.cc.ok $(LINT)/%.cpp.ok: LINT_FLAGS = -std=c++17 -pthread -Wall -Wextra
 
-.PHONY: lint lint-format lint-shell lint-code
+.PHONY: lint lint-format lint-shell lint-layers lint-code
 
 lint:
 	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) --keep-going --output-sync \
-	    lint-format lint-shell lint-code
+	    lint-format lint-shell lint-layers lint-code
+
+lint-layers:
+	@echo "layers"
+	@scripts/layers
 
 lint-format:
 	@echo "clang-format"

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "engine/breakpoint/condition.h"
+#include "engine/condition.h"
 #include "gdb/gdb.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "engine/breakpoint/traps.h"
 
 #include "base/alloc.h"
-#include "engine/breakpoint/condition.h"
+#include "engine/condition.h"
 #include "gdb/commands.h"
 #include "symbols/resolve.h"
 

@@ -1,6 +1,6 @@
 /* What can be told about --if before gdb sees it. */
-#ifndef ENGINE_BREAKPOINT_CONDITION_H
-#define ENGINE_BREAKPOINT_CONDITION_H
+#ifndef ENGINE_CONDITION_H
+#define ENGINE_CONDITION_H
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "engine/breakpoint/condition.h"
+#include "engine/condition.h"
 
 #include "base/alloc.h"
 
