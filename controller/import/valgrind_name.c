@@ -1,14 +1,11 @@
 #include "import/valgrind_name.h"
 
 #include "base/alloc.h"
+#include "base/demangle.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Without this, libiberty.h declares a basename() that conflicts with the C library's. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 
 #define RUST_HASH_DIGITS 16
 
@@ -50,19 +47,6 @@ static void cut_hash(char *name)
         name[digits - strlen("::h")] = '\0';
 }
 
-static void remove_abi_tags(char *name)
-{
-    char *to = name;
-    for (const char *at = name; *at;) {
-        size_t length = strncmp(at, "[abi:", 5) == 0 ? 1 + strcspn(at + 1, "[]") : 0;
-        if (length && at[length] == ']')
-            at += length + 1;
-        else
-            *to++ = *at++;
-    }
-    *to = '\0';
-}
-
 static bool cut_parameters(char *name)
 {
     static const char *const qualifiers[] = { " &&", " &", " volatile", " const" };
@@ -99,21 +83,12 @@ static const char *skip_return_type(const char *name)
     return start;
 }
 
-/* For logs made with --demangle=no. Rust comes first, since its older names are valid C++ too. */
-static char *demangle(const char *name)
-{
-    if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
-        return NULL;
-    char *text = rust_demangle(name, DMGL_NO_OPTS);
-    return text ? text : cplus_demangle_v3(name, DMGL_ANSI);
-}
-
 char *valgrind_name(const char *name)
 {
     bool is_internal = strncmp(name, "__GI_", 5) == 0 && name[5];
     char *text = alloc_string(is_internal ? name + 5 : name);
     cut_suffixes(text);
-    char *demangled = demangle(text);
+    char *demangled = demangle(text, false); /* for logs made with --demangle=no */
     if (demangled) {
         free(text);
         text = demangled;
@@ -121,7 +96,7 @@ char *valgrind_name(const char *name)
         const char *start = skip_return_type(text);
         memmove(text, start, strlen(start) + 1);
     }
-    remove_abi_tags(text);
+    demangle_remove_tags(text);
     cut_hash(text);
     return text;
 }

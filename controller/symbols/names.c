@@ -1,14 +1,11 @@
 #include "symbols/names.h"
 
 #include "base/alloc.h"
+#include "base/demangle.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Without this, libiberty.h declares a basename() that conflicts with the C library's. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
 
 static const struct suffix {
     const char *text;
@@ -60,42 +57,26 @@ bool name_is_mangled(const char *name)
     return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
-static void remove_abi_tags(char *name)
-{
-    for (char *tag = strstr(name, "[abi:"); tag; tag = strstr(tag, "[abi:")) {
-        const char *end = strchr(tag, ']');
-        if (!end)
-            return;
-        memmove(tag, end + 1, strlen(end + 1) + 1);
-    }
-}
-
-static char *clean(const char *name, int options)
+static char *clean(const char *name, bool with_parameters)
 {
     if (starts_with(name, "__GI_") && name[strlen("__GI_")])
         name += strlen("__GI_");
     char *stem = alloc_substring(name, name_stem_length(name));
-    if (!name_is_mangled(stem))
-        return stem;
-    /* Rust comes first, since its older names are valid C++ too. */
-    char *demangled = rust_demangle(stem, DMGL_NO_OPTS);
-    if (!demangled)
-        demangled = cplus_demangle_v3(stem, options);
+    char *demangled = demangle(stem, with_parameters);
     if (!demangled)
         return stem;
     free(stem);
-    remove_abi_tags(demangled);
     return demangled;
 }
 
 char *name_public(const char *name)
 {
-    return clean(name, DMGL_ANSI);
+    return clean(name, false);
 }
 
 char *name_with_parameters(const char *name)
 {
-    return clean(name, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
+    return clean(name, true);
 }
 
 size_t name_obscurity(const char *name)

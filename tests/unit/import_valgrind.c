@@ -330,6 +330,8 @@ static void test_names(void **state)
         { "pthread_create@@GLIBC_2.34", "pthread_create" },
         { "__GI_strdup", "strdup" },
         { "_ZN4shop4keepEv.cold", "shop::keep" },
+        { "_RNvMCs1_4shopNtB2_4Cart3new", "<shop::Cart>::new" },
+        { "_RINvC1a1fFGzzzzzzzz_EuE", "_RINvC1a1fFGzzzzzzzz_EuE" }, /* 10^14 lifetimes */
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         char *name = valgrind_name(pairs[i][0]);
