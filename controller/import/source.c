@@ -190,8 +190,3 @@ bool source_was_cut(const struct source *source)
     return inflow_was_cut(source->inflow) ||
            (source->recoder && recoder_holds_bytes(source->recoder));
 }
-
-bool source_was_recoded(const struct source *source)
-{
-    return source->recoder != NULL;
-}

@@ -47,7 +47,4 @@ bool source_line_was_ended(const struct source *source);
 /* After SOURCE_END: whether compressed data, or a wide character, stopped short. */
 bool source_was_cut(const struct source *source);
 
-/* Whether the bytes were turned into UTF-8, whatever they say of their own encoding. */
-bool source_was_recoded(const struct source *source);
-
 #endif

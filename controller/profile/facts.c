@@ -23,7 +23,8 @@ void facts_add(struct facts *sum, const struct facts *more)
     sum->level_variance += more->level_variance;
 }
 
-double facts_variance_unit(enum weight level)
+/* What the variances among the measures must be multiplied by. */
+static double variance_unit(enum weight level)
 {
     return level == WEIGHT_LIVE_BYTES ? BYTE_VARIANCE_UNIT : 1;
 }
@@ -33,7 +34,7 @@ double facts_variance_unit(enum weight level)
 struct facts facts_of_window(const struct weights *before, const struct weights *after,
                              enum weight level, uint64_t end)
 {
-    double unit = facts_variance_unit(level);
+    double unit = variance_unit(level);
     double first = before->of[MEASURE_LIVE_VARIANCE] * unit;
     double last = after->of[MEASURE_LIVE_VARIANCE] * unit;
     double came = (after->of[MEASURE_VARIANCE] - before->of[MEASURE_VARIANCE]) * unit;
@@ -62,7 +63,7 @@ double facts_margin(const struct facts *facts, const struct weights *total, enum
                     enum weight weight)
 {
     enum weight flow = level == WEIGHT_LIVE_BYTES ? WEIGHT_BYTES : WEIGHT_CALLS;
-    double variance = total->of[MEASURE_VARIANCE] * facts_variance_unit(level);
+    double variance = total->of[MEASURE_VARIANCE] * variance_unit(level);
     double step = total->of[flow] > 0 ? variance / total->of[flow] : 0;
     if (weight == flow)
         return facts_margin_of(variance, step);

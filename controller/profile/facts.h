@@ -33,7 +33,4 @@ double facts_margin(const struct facts *facts, const struct weights *total, enum
 /* The same for any estimate with VARIANCE, to which one more sample would add about STEP. */
 double facts_margin_of(double variance, double step);
 
-/* What the variances among the measures must be multiplied by. */
-double facts_variance_unit(enum weight level);
-
 #endif

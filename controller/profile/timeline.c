@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+uint64_t interval_middle(const struct interval *interval)
+{
+    return (interval->start + interval->end) / 2;
+}
+
 void timeline_add(struct timeline *timeline, const struct interval *interval,
                   const struct buffer *changes)
 {

@@ -30,6 +30,9 @@ struct interval {
     size_t peak_size; /* of the changes that lead up to it */
 };
 
+/* An interval belongs to the window or step that holds this time. */
+uint64_t interval_middle(const struct interval *interval);
+
 struct reading {
     struct footprint memory;
     double live; /* the level at the same moment */

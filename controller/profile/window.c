@@ -14,8 +14,7 @@ bool window_is_set(const struct window *window)
 /* The first interval from FIRST to END whose middle is not before TIME. */
 static size_t seek(const struct timeline *timeline, size_t first, size_t end, uint64_t time)
 {
-    while (first < end &&
-           (timeline->intervals[first].start + timeline->intervals[first].end) / 2 < time)
+    while (first < end && interval_middle(&timeline->intervals[first]) < time)
         first++;
     return first;
 }
@@ -26,7 +25,8 @@ static size_t cut_at_peak(struct timeline *timeline, size_t first, size_t end)
 {
     struct interval *best = NULL;
     double most = 0;
-    for (struct interval *at = timeline->intervals + first; at < timeline->intervals + end; at++) {
+    for (size_t i = first; i < end; i++) {
+        struct interval *at = &timeline->intervals[i];
         double level = at->has_peak ? at->high : at->live;
         if (!best || level > most) {
             best = at;

@@ -4,6 +4,7 @@
 #include "profile/filter.h"
 
 #include <fnmatch.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,18 +55,28 @@ static const char *const built_in[] = {
     "^<*(alloc|core|hashbrown|std)::|^<[^:]* as (alloc|core)::|GlobalAlloc",
 };
 
+static regex_t compiled[COUNT_OF(built_in)];
+
+/* Once for the process: it takes longer than most reports do, and a page has several views. */
+static void compile_built_in(void)
+{
+    for (size_t i = 0; i < COUNT_OF(built_in); i++) {
+        struct error err;
+        bool ok = filter_compile_one(&compiled[i], "--wrapper", built_in[i], &err);
+        alloc_checked(ok ? &compiled[i] : NULL); /* only memory can be lacking */
+    }
+}
+
 bool wrappers_compile(struct wrappers *wrappers, const char *const *patterns, size_t count,
                       struct error *err)
 {
-    size_t all = count + COUNT_OF(built_in);
-    *wrappers = (struct wrappers){ alloc_zeroed(all, sizeof(regex_t)), 0, count };
-    for (size_t i = 0; i < all; i++) {
-        const char *pattern = i < count ? patterns[i] : built_in[i - count];
-        if (!filter_compile_one(&wrappers->patterns[i], "--wrapper", pattern, err)) {
+    *wrappers = (struct wrappers){ .patterns = alloc_zeroed(count, sizeof(regex_t)) };
+    for (; wrappers->count < count; wrappers->count++) {
+        size_t i = wrappers->count;
+        if (!filter_compile_one(&wrappers->patterns[i], "--wrapper", patterns[i], err)) {
             wrappers_clear(wrappers);
             return false;
         }
-        wrappers->count++;
     }
     return true;
 }
@@ -100,7 +111,13 @@ bool wrappers_match(const struct wrappers *wrappers, const char *name)
 {
     for (size_t i = 0; i < wrappers->count; i++) {
         if (regexec(&wrappers->patterns[i], name, 0, NULL, 0) == 0)
-            return i != wrappers->user_count;
+            return true;
+    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, compile_built_in);
+    for (size_t i = 0; i < COUNT_OF(built_in); i++) {
+        if (regexec(&compiled[i], name, 0, NULL, 0) == 0)
+            return built_in[i] != runners;
     }
     return false;
 }

@@ -7,9 +7,8 @@
 #include <regex.h>
 
 struct wrappers {
-    regex_t *patterns; /* the user's, and then those that are built in */
+    regex_t *patterns; /* the user's, which are tried before those that are built in */
     size_t count;
-    size_t user_count;
 };
 
 /* PATTERNS are from --wrapper. On failure there is nothing to clear. */

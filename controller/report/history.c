@@ -53,8 +53,7 @@ static size_t add_slots(const struct profile *profile, uint64_t step, bool is_ba
 {
     for (const struct run *run = profile->runs; run < profile->runs + profile->run_count; run++) {
         for (size_t i = run->shown.first; i < run->shown.first + run->shown.count; i++) {
-            const struct interval *interval = &profile->timeline.intervals[i];
-            uint64_t middle = (interval->start + interval->end) / 2;
+            uint64_t middle = interval_middle(&profile->timeline.intervals[i]);
             slots[count++] = (struct slot){ step ? middle / step : i, i, is_base };
         }
     }

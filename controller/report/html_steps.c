@@ -43,11 +43,6 @@ struct walker {
     double high;
 };
 
-static uint64_t middle_of(const struct interval *interval)
-{
-    return (interval->start + interval->end) / 2;
-}
-
 static void extend_span(struct span *span, const struct profile *profile)
 {
     for (const struct run *run = profile->runs; run < profile->runs + profile->run_count; run++) {
@@ -57,12 +52,12 @@ static void extend_span(struct span *span, const struct profile *profile)
         const struct interval *last = first + run->shown.count - 1;
         if (!span->count || first->start < span->start)
             span->start = first->start;
-        if (!span->count || middle_of(first) < span->first_middle)
-            span->first_middle = middle_of(first);
+        if (!span->count || interval_middle(first) < span->first_middle)
+            span->first_middle = interval_middle(first);
         if (last->end > span->end)
             span->end = last->end;
-        if (middle_of(last) > span->last_middle)
-            span->last_middle = middle_of(last);
+        if (interval_middle(last) > span->last_middle)
+            span->last_middle = interval_middle(last);
         if (run->interval > span->interval)
             span->interval = run->interval;
         span->count += run->shown.count;
@@ -128,7 +123,8 @@ static void take_step(struct walker *walker, const struct grid *grid, size_t ste
         walker->resident[run] = NAN;
         for (size_t *taken = &walker->taken[run]; *taken < shown->count; ++*taken) {
             size_t index = shown->first + *taken;
-            if (middle_of(&profile->timeline.intervals[index]) / grid->step > grid->first + step)
+            if (interval_middle(&profile->timeline.intervals[index]) / grid->step >
+                grid->first + step)
                 break;
             add_interval(walker, run, index);
         }

@@ -82,10 +82,11 @@ static void print_setting(const struct profile *profile, const struct run *run, 
     else
         table_print_field(out, "sampling", "one hit in %s, %s", text_count(number, run->every),
                           run->jitter ? "with random gaps" : "with a fixed stride");
-    for (const struct run_probe *probe = run->probes; probe < run->probes + run->probe_count;
-         probe++)
+    for (size_t i = 0; i < run->probe_count; i++) {
+        const struct run_probe *probe = &run->probes[i];
         table_print_field(out, "probe", "%s: %s hit%s", profile_string(profile, probe->name),
                           text_count(number, probe->hits), text_plural(probe->hits));
+    }
 }
 
 static void print_scans(const struct run *run, FILE *out)
