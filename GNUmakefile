@@ -55,6 +55,7 @@ UNIT_SOURCES := $(wildcard tests/unit/*.c)
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(OUT)/%)
 SUPPORT_OBJECTS := $(patsubst %.c,$(OUT)/obj/%.o,$(wildcard tests/unit/*/*.c))
 SUPPORT_ARCHIVE := $(OUT)/libsupport.a
+include tests/fuzz/fuzz.mk
 
 # When only unit programs are asked for, a source that does not compile is left out of the
 # archives, so that one module can be tested while another is being rewritten.
@@ -115,7 +116,7 @@ check: fixtures examples
 # BUILD may be a folder that holds other things, so only what the build makes is removed.
 clean:
 	$(if $(shell [ $(BUILD) -ef . ] && echo same),$(error BUILD is the source folder))
-	rm -rf $(addprefix $(BUILD)/,bpsample libbpsample.a libsupport.a obj sanitize lint examples tests \
+	rm -rf $(addprefix $(BUILD)/,bpsample libbpsample.a libsupport.a obj sanitize lint fuzz examples tests \
 	    $(PACKAGING_OUTPUTS))
 	@rmdir $(BUILD) 2>/dev/null || true
 	$(MAKE) -C mi-parser BUILD=build clean

@@ -16,6 +16,7 @@ TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytpr
 command -v go >/dev/null || TEST_PACKAGES+=(golang-go)
 TEST_PACKAGES+=(chromium chromium-driver)
 command -v node >/dev/null || TEST_PACKAGES+=(nodejs)
+FUZZ_PACKAGES=(clang libclang-rt-dev libcmocka-dev)
 LINT_PACKAGES=(clang-format-14 clang-tidy-14 shellcheck)
 
 say() {

@@ -41,6 +41,8 @@ static bool never(struct span head)
     return false;
 }
 
+const struct import_format importing_no_native = { .recognise = never };
+
 char *importing_outcome(const void *bytes, size_t size, const struct import_namer *namer)
 {
     int fd = importing_file(bytes, size);
@@ -51,7 +53,7 @@ char *importing_outcome(const void *bytes, size_t size, const struct import_name
                               .warnings = &warnings,
                               .namer = namer };
     char *outcome = NULL;
-    if (job.source && import_read(&job, &(struct import_format){ .recognise = never }, &err)) {
+    if (job.source && import_read(&job, &importing_no_native, &err)) {
         char *report = tape_report(job.profile, "folded", (struct report_request){ 0 });
         outcome = alloc_printf("%s%s", report, buffer_text(&warnings));
         free(report);

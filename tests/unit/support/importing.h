@@ -4,6 +4,9 @@
 
 #include "import/format.h"
 
+/* For import_read(), in place of the format of recordings. It recognises nothing. */
+extern const struct import_format importing_no_native;
+
 /* A descriptor of a file with these bytes. The caller closes it. */
 int importing_file(const void *bytes, size_t size);
 
