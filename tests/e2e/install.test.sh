@@ -49,7 +49,7 @@ assert_library_works() {
 # The repository is made from the source archive, so this needs no git history, and shows that the
 # archive is whole.
 test_install_from_a_git_url_of_the_source_archive() {
-    need git pkg-config
+    need git
     export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
     unset "${!GIT_DIR@}" "${!GIT_INDEX@}" "${!GIT_WORK@}"
     package dist
@@ -63,8 +63,16 @@ test_install_from_a_git_url_of_the_source_archive() {
     rm -rf 'a clone/.git'
     diff -r --exclude=.git origin 'a clone' || fail "the archive holds files that git ignores"
 
-    local prefix="$PWD/Ann's tools" make=(make --silent -C 'a clone' BUILD=build CFLAGS=-O0)
-    "${make[@]}" -j4 install PREFIX="$prefix"
+    make --silent -j4 -C 'a clone' BUILD=build CFLAGS='-O0 -pipe' install PREFIX="$PWD/prefix"
+    make --silent -C 'a clone' BUILD=build clean
+    [[ ! -e 'a clone/build' ]] || fail "make clean left $(ls 'a clone/build')"
+    BPSAMPLE=$PWD/prefix/bin/bpsample main_job "$FIXTURES/calls"
+}
+
+test_install_and_uninstall_honour_prefix_and_destdir() {
+    need pkg-config
+    local prefix="$PWD/Ann's tools"
+    package install PREFIX="$prefix" CFLAGS=-O0
     assert_eq "bin/bpsample 755
 include/mi_parser.h 644
 lib/libmi_parser.a 644
@@ -73,17 +81,14 @@ share/bash-completion/completions/bpsample 644
 share/man/man1/bpsample.1 644
 share/zsh/site-functions/_bpsample 644" "$(files_in "$prefix")" "installed files"
 
-    (umask 077 && "${make[@]}" install PREFIX="$prefix" DESTDIR="$PWD/a stage")
+    (umask 077 && package install PREFIX="$prefix" DESTDIR="$PWD/a stage")
     diff -r "$prefix" "a stage$prefix" || fail "DESTDIR changes what is installed"
     assert_eq "$(files_in "$prefix")" "$(files_in "a stage$prefix")" "staged files"
-    "${make[@]}" uninstall PREFIX="$prefix" DESTDIR="$PWD/a stage"
+    package uninstall PREFIX="$prefix" DESTDIR="$PWD/a stage"
     assert_eq '' "$(files_in 'a stage')" "staged files after uninstall"
 
-    "${make[@]}" clean
-    [[ ! -e 'a clone/build' ]] || fail "make clean left $(ls 'a clone/build')"
-    BPSAMPLE=$prefix/bin/bpsample main_job "$FIXTURES/calls"
     assert_library_works "$prefix"
-    "${make[@]}" uninstall PREFIX="$prefix"
+    package uninstall PREFIX="$prefix"
     assert_eq '' "$(files_in "$prefix")" "files after uninstall"
 }
 
