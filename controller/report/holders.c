@@ -143,8 +143,10 @@ static void remark_on_gaps(const struct holder_rows *rows, const struct report_r
     char number[TEXT_NUMBER_SIZE];
     const struct census_sum *unknown = &rows->by_root[HOLDER_UNKNOWN];
     if (unknown->levels > 0)
-        report_remark(request, "this leaves out %s whose holder the scan could not confirm",
-                      text_size(number, unknown->levels));
+        report_remark(
+            request,
+            "this leaves out %s allocated during the scan, or whose holder it could not confirm",
+            text_size(number, unknown->levels));
     double skipped = 0;
     for (size_t i = 0; i < rows->moments.count; i++) {
         const struct census *census = rows->moments.items[i].census;

@@ -20,8 +20,8 @@ struct hunt {
 
 static bool is_empty_bin(const uint8_t *bytes, uint64_t address, size_t word_size)
 {
-    return pages_word(bytes, word_size) == address - 2 * word_size &&
-           pages_word(bytes + word_size, word_size) == address - 2 * word_size;
+    return memory_word(bytes, word_size) == address - 2 * word_size &&
+           memory_word(bytes + word_size, word_size) == address - 2 * word_size;
 }
 
 /* The last bin is never used, and a bitmap follows it. */
@@ -35,7 +35,7 @@ static bool is_last_bin(const struct hunt *hunt, uint64_t address)
         return false;
     size_t empty = 0;
     for (size_t i = 0; i < BINS; i++) {
-        if (!pages_word(bins + i * size, hunt->word_size))
+        if (!memory_word(bins + i * size, hunt->word_size))
             return false;
         empty += is_empty_bin(bins + i * size, first + i * size, hunt->word_size);
     }
@@ -70,10 +70,10 @@ static bool add_heap(struct pages *pages, size_t word_size, uint64_t start, stru
     uint8_t header[4 * sizeof(uint64_t)];
     if (!pages_peek(pages, start, header, 4 * word_size))
         return false;
-    uint64_t arena = pages_word(header, word_size);
-    uint64_t before = pages_word(header + word_size, word_size);
-    uint64_t size = pages_word(header + 2 * word_size, word_size);
-    uint64_t writable = pages_word(header + 3 * word_size, word_size);
+    uint64_t arena = memory_word(header, word_size);
+    uint64_t before = memory_word(header + word_size, word_size);
+    uint64_t size = memory_word(header + 2 * word_size, word_size);
+    uint64_t writable = memory_word(header + 3 * word_size, word_size);
     uint64_t offset = arena % HEAP_SIZE(word_size);
     if (offset < 4 * word_size || offset > 8 * word_size || before % HEAP_SIZE(word_size) ||
         (!before && arena - offset != start) || !size || size > writable ||
@@ -111,7 +111,7 @@ bool glibc_is_link(struct pages *pages, size_t word_size, uint64_t source, uint6
         !pages_peek(pages, word, chunk, 6 * word_size))
         return false;
     for (size_t field = 2; field < 6; field++)
-        if (pages_word(chunk + (field ^ 1) * word_size, word_size) == source - field * word_size)
+        if (memory_word(chunk + (field ^ 1) * word_size, word_size) == source - field * word_size)
             return true;
     return false;
 }

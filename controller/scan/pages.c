@@ -1,10 +1,10 @@
 #include "scan/pages.h"
 
 #include "base/alloc.h"
+#include "target/pagemap.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -12,13 +12,6 @@
 #include <unistd.h>
 
 #define LEAST_PAGE 4096
-
-/* The bits of an entry in /proc/PID/pagemap. */
-#define IS_PRESENT (UINT64_C(1) << 63)
-#define IS_SWAPPED (UINT64_C(1) << 62)
-#define IS_FILE (UINT64_C(1) << 61)
-#define IS_GUARD (UINT64_C(1) << 58)
-#define IS_EXCLUSIVE (UINT64_C(1) << 56)
 
 /* What the two system calls of a fetch cost, in bytes that could be copied meanwhile. */
 #define FETCH_COST 4096
@@ -36,16 +29,14 @@ struct search {
 
 bool pages_open(struct pages *pages, const struct process *process, struct error *err)
 {
-    char path[48];
-    (void)snprintf(path, sizeof path, "/proc/%d/pagemap", (int)process->task);
     *pages = (struct pages){ .task = process->task,
                              .memory_fd = fcntl(process->memory_fd, F_DUPFD_CLOEXEC, 0),
                              .page_size = (size_t)sysconf(_SC_PAGESIZE),
                              .window = alloc_zeroed(1, PAGES_WINDOW),
                              .allowance = UINT64_MAX };
-    pages->pagemap_fd = open(path, O_RDONLY | O_CLOEXEC);
+    pages->pagemap_fd = pagemap_open(process);
     return (pages->pagemap_fd >= 0 && pages->memory_fd >= 0) ||
-           error_errno(err, "cannot open %s", path);
+           error_errno(err, "cannot open /proc/%d/pagemap", (int)process->pid);
 }
 
 void pages_close(struct pages *pages)
@@ -70,18 +61,6 @@ bool pages_check(struct pages *pages)
     return !pages->has_gone;
 }
 
-uint64_t pages_word(const uint8_t *bytes, size_t word_size)
-{
-    uint64_t wide;
-    uint32_t narrow;
-    if (word_size == sizeof wide) {
-        memcpy(&wide, bytes, sizeof wide);
-        return wide;
-    }
-    memcpy(&narrow, bytes, sizeof narrow);
-    return narrow;
-}
-
 static void spend(struct pages *pages, uint64_t cost)
 {
     pages->allowance -= cost < pages->allowance ? cost : pages->allowance;
@@ -89,10 +68,8 @@ static void spend(struct pages *pages, uint64_t cost)
 
 static bool read_entries(struct pages *pages, uint64_t address, uint64_t *entries, size_t count)
 {
-    size_t size = count * sizeof *entries;
-    off_t at = (off_t)(address / pages->page_size * sizeof *entries);
-    spend(pages, FETCH_COST + size);
-    if (pread(pages->pagemap_fd, entries, size, at) == (ssize_t)size)
+    spend(pages, FETCH_COST + count * sizeof *entries);
+    if (pagemap_read(pages->pagemap_fd, address / pages->page_size, entries, count))
         return true;
     if (pages_check(pages))
         pages->tally.unreadable += count * pages->page_size;
@@ -107,9 +84,9 @@ enum access {
 
 static enum access access_of(uint64_t entry)
 {
-    if (!(entry & IS_PRESENT))
+    if (!(entry & PAGEMAP_PRESENT))
         return ACCESS_NONE;
-    return entry & (IS_FILE | IS_EXCLUSIVE) ? ACCESS_COPY : ACCESS_SHARED;
+    return entry & (PAGEMAP_FILE_OR_SHARED | PAGEMAP_EXCLUSIVE) ? ACCESS_COPY : ACCESS_SHARED;
 }
 
 static ssize_t copy_once(struct pages *pages, enum access access, uint64_t address, void *bytes,
@@ -149,7 +126,7 @@ static void note_change(struct pages *pages, uint64_t address, const uint8_t *by
     uint64_t sum = 0;
     uint64_t weighted = 0;
     for (size_t at = 0; at < pages->page_size; at += 2 * sizeof sum) {
-        sum += pages_word(bytes + at, sizeof sum) + 3 * pages_word(bytes + at + 8, sizeof sum);
+        sum += memory_word(bytes + at, sizeof sum) + 3 * memory_word(bytes + at + 8, sizeof sum);
         weighted += sum;
     }
     sum = map_hash_word(sum) ^ weighted;
@@ -173,7 +150,8 @@ static bool fetch(struct pages *pages, uint64_t start, uint64_t end, uint8_t *by
     for (size_t first = 0, last = 0; first < count; first = last) {
         enum access access = access_of(entries[first]);
         for (; last < count && access_of(entries[last]) == access; last++)
-            if (bytes == pages->window && (entries[last] & (IS_SWAPPED | IS_GUARD)) == IS_SWAPPED)
+            if (bytes == pages->window &&
+                (entries[last] & (PAGEMAP_SWAPPED | PAGEMAP_GUARD)) == PAGEMAP_SWAPPED)
                 pages->tally.swapped += page;
         uint64_t from = first ? base + first * page : start;
         uint64_t to = last < count ? base + last * page : end;
@@ -210,7 +188,7 @@ static uint64_t walk_hole(struct pages *pages, uint64_t start, uint64_t end)
         if (!read_entries(pages, at, entries, count))
             break;
         for (size_t i = 0; i < count; i++, at += pages->page_size)
-            if (entries[i] & (IS_PRESENT | IS_SWAPPED))
+            if (entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED))
                 return at;
     }
     return end;

@@ -54,7 +54,4 @@ void pages_read(struct pages *pages, const struct range *ranges, size_t count, p
 /* At most a window's worth, with zeros for what is absent. False if all is. */
 bool pages_peek(struct pages *pages, uint64_t address, void *bytes, size_t size);
 
-/* The little- or big-endian word of this machine, 4 or 8 bytes long. */
-uint64_t pages_word(const uint8_t *bytes, size_t word_size);
-
 #endif

@@ -12,8 +12,8 @@
 /* On x86 that record begins with its own address, then that of its table of TLS. */
 static bool is_record(const uint8_t *bytes, uint64_t address, size_t word_size)
 {
-    uint64_t table = pages_word(bytes + word_size, word_size);
-    return pages_word(bytes, word_size) == address && table && table != address;
+    uint64_t table = memory_word(bytes + word_size, word_size);
+    return memory_word(bytes, word_size) == address && table && table != address;
 }
 
 static bool is_plain_memory(const struct mapping *mapping)
@@ -42,7 +42,7 @@ static uint64_t find_top_record(const struct stack_survey *survey, const struct 
     /* glibc's has its address once more. musl unmaps a stack when it is done with it. */
     for (size_t at = 0; at + 3 * word <= sizeof top; at += 16)
         if (is_record(top + at, start + at, word) &&
-            pages_word(top + at + 2 * word, word) == start + at)
+            memory_word(top + at + 2 * word, word) == start + at)
             return start + at;
     return 0;
 }

@@ -122,15 +122,15 @@ static void examine(void *context, size_t index, uint64_t address, const uint8_t
         for (; count < BATCH && (at = sift(&trace->wanted, word, bytes, at, size)) < size;
              at += word) {
             places[count++] = at;
-            wanted_prefetch(&trace->wanted, pages_word(bytes + at, word));
+            wanted_prefetch(&trace->wanted, memory_word(bytes + at, word));
         }
         for (size_t i = 0; i < count; i++) {
-            size_t near = wanted_hint(&trace->wanted, pages_word(bytes + places[i], word));
+            size_t near = wanted_hint(&trace->wanted, memory_word(bytes + places[i], word));
             __builtin_prefetch(&trace->wanted.blocks[near]);
             __builtin_prefetch(&trace->claims[near]);
         }
         for (size_t i = 0; i < count; i++)
-            consider(trace, address + places[i], pages_word(bytes + places[i], word),
+            consider(trace, address + places[i], memory_word(bytes + places[i], word),
                      reading->blocks ? &block : reading->origin);
     }
 }

@@ -252,7 +252,7 @@ static void test_holders(void **state)
            "mapping|[heap]|mapping|-|60|0\n"
            "none|nothing|none|-|50|0\n"
            "none|nothing|none|-|40|0\n"
-           "this leaves out 30 B whose holder the scan could not confirm\n"
+           "this leaves out 30 B allocated during the scan, or whose holder it could not confirm\n"
            "warning: the scan skipped 4.0 KiB of swapped or unreadable memory, which may point at "
            "blocks that seem held by nothing\n"
            "the scan is conservative, so a stale word can pass for a holder; a holder that was not "
