@@ -102,8 +102,8 @@ static bool conduct(struct take *take, struct session *session, struct error *er
         session_warn(session, "detached, because breakpoints held the target for over half its "
                               "time; --engine breakpoint would go on regardless");
     char *detail = describe_end(take, end, err);
-    bool is_written =
-        session_finish(session, end, detail, end == RECORDER_END_FAILURE ? &later : err);
+    bool is_written = session_finish(session, end, detail, take->stop.signal != 0,
+                                     end == RECORDER_END_FAILURE ? &later : err);
     free(detail);
     if (end == RECORDER_END_FAILURE || !is_written)
         return false;

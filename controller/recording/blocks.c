@@ -7,6 +7,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -82,8 +83,11 @@ bool block_writer_flush(struct block_writer *writer, struct error *err)
 {
     seal(writer);
     while (writer->written < writer->sealed.size) {
+        if (writer->await && !writer->await(writer->context, err))
+            return false;
+        size_t size = writer->sealed.size - writer->written;
         ssize_t done = write(writer->fd, writer->sealed.data + writer->written,
-                             writer->sealed.size - writer->written);
+                             writer->await && size > PIPE_BUF ? PIPE_BUF : size);
         if (done >= 0)
             writer->written += (size_t)done;
         else if (!may_retry(writer->fd, POLLOUT))

@@ -12,6 +12,10 @@ struct block_writer {
     struct buffer open;   /* the records of the block that is being filled */
     struct buffer sealed; /* bytes that are ready to be written */
     size_t written;       /* how many of those have been */
+
+    /* If set, it is called before each write, which is then of at most PIPE_BUF bytes. */
+    bool (*await)(void *context, struct error *err);
+    void *context;
 };
 
 /* FD is borrowed. Nothing is written until block_writer_flush(). */

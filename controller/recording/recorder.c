@@ -119,6 +119,13 @@ void recorder_destroy(struct recorder *recorder)
     free(recorder);
 }
 
+void recorder_await_with(struct recorder *recorder, bool (*await)(void *context, struct error *err),
+                         void *context)
+{
+    recorder->writer.await = await;
+    recorder->writer.context = context;
+}
+
 void recorder_engine(struct recorder *recorder, const char *name)
 {
     recorder->run->engine = recorder_string(recorder, name);

@@ -72,6 +72,11 @@ struct recorder;
 struct recorder *recorder_create(int fd, const struct recorder_run *run);
 void recorder_destroy(struct recorder *recorder);
 
+/* Never block in a write: make each at most PIPE_BUF bytes, once AWAIT has found room for that.
+ * If AWAIT fails, so does the flush. */
+void recorder_await_with(struct recorder *recorder, bool (*await)(void *context, struct error *err),
+                         void *context);
+
 /* Set the engine's name. It may change during a run. */
 void recorder_engine(struct recorder *recorder, const char *name);
 

@@ -14,9 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* How long a reader may take nothing: after the signal that ended the run, and after one more. */
-#define STALL_PATIENCE (5 * SECOND)
-#define URGENT_PATIENCE (500 * MILLISECOND)
+/* How long a reader may take nothing once bpsample has been told to stop. */
+#define STALL_PATIENCE (2 * SECOND)
 #define LOOK_MILLISECONDS 50
 
 /* A writer holds an exclusive lock for as long as it lives. */
@@ -51,9 +50,9 @@ static bool open_stream(struct output *output, const char *place, struct error *
     return true;
 }
 
-bool output_open(struct output *output, const char *path, struct error *err)
+bool output_open(struct output *output, const char *path, int cancel_fd, struct error *err)
 {
-    *output = (struct output){ .path = path, .fd = -1, .cancel_fd = -1 };
+    *output = (struct output){ .path = path, .fd = -1, .cancel_fd = cancel_fd };
     bool is_descriptor = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
                          strcmp(path, "/dev/stderr") == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
                          strncmp(path, "/proc/self/fd/", 14) == 0;
@@ -104,28 +103,24 @@ bool output_commit(struct output *output, struct error *err)
     return ok;
 }
 
+/* The signal is left for the main thread, which takes it at once unless it is waiting here too. */
+static bool is_told_to_stop(const struct output *output)
+{
+    struct pollfd stop = { .fd = output->cancel_fd, .events = POLLIN };
+    return output->was_told_to_stop || poll(&stop, 1, 0) == 1;
+}
+
 bool output_await(void *context, struct error *err)
 {
-    struct output *output = context;
-    uint64_t urged_at = 0;
-    uint64_t told_at = 0;
-    while (!output->is_abandoned) {
-        struct pollfd room = { .fd = output->fd, .events = POLLOUT };
-        if (poll(&room, 1, LOOK_MILLISECONDS) == 1)
-            return true;
-        /* The signal is left for the main thread, which takes it at once unless it waits for us. */
-        struct pollfd stop = { .fd = output->cancel_fd, .events = POLLIN };
-        uint64_t now = clock_now();
-        if (poll(&stop, 1, 0) != 1)
-            urged_at = 0;
-        else if (!urged_at)
-            urged_at = now;
-        if (output->was_told_to_stop && !told_at)
-            told_at = now;
-        output->is_abandoned = (urged_at && now - urged_at >= URGENT_PATIENCE) ||
-                               (told_at && now - told_at >= STALL_PATIENCE);
+    const struct output *output = context;
+    struct pollfd room = { .fd = output->fd, .events = POLLOUT };
+    for (uint64_t since = clock_now(); poll(&room, 1, LOOK_MILLISECONDS) != 1;) {
+        if (!is_told_to_stop(output))
+            since = clock_now();
+        else if (clock_now() - since >= STALL_PATIENCE)
+            return error_set(err, "its reader has stalled, so the recording is cut off");
     }
-    return error_set(err, "its reader has stalled, so the recording is cut short");
+    return true;
 }
 
 void output_close(struct output *output)

@@ -13,13 +13,12 @@ struct output {
     char *temporary; /* its name until it is committed */
 
     /* For output_await(). */
-    int cancel_fd;                /* readable while a stop signal waits; -1 at first */
+    int cancel_fd;                /* readable while a stop signal waits */
     atomic_bool was_told_to_stop; /* an earlier one has been taken */
-    bool is_abandoned;
 };
 
 /* PATH is borrowed; "-" is standard output. Close OUTPUT whether or not this succeeds. */
-bool output_open(struct output *output, const char *path, struct error *err);
+bool output_open(struct output *output, const char *path, int cancel_fd, struct error *err);
 
 /* Give the file its name, and an earlier one that name with ".old". */
 bool output_commit(struct output *output, struct error *err);

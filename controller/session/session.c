@@ -43,7 +43,7 @@ static bool open_recording(struct session *session, struct error *err)
 {
     const struct session_setup *setup = &session->setup;
     const struct probes *probes = &session->root->probes;
-    if (!output_open(&session->output, setup->output, err))
+    if (!output_open(&session->output, setup->output, setup->cancel_fd, err))
         return false;
     char *command = describe_command(session);
     const char **names = alloc_zeroed(probes->counted, sizeof *names);
@@ -63,6 +63,8 @@ static bool open_recording(struct session *session, struct error *err)
                                 .probes = names,
                                 .probe_count = probes->counted };
     session->recorder = recorder_create(session->output.fd, &run);
+    if (!session->output.is_file)
+        recorder_await_with(session->recorder, output_await, &session->output);
     free(command);
     free(names);
     /* A full disk shows now, before the target is touched. */
@@ -211,8 +213,9 @@ static void close_interval(struct session *session)
 
 enum engine_state session_step(struct session *session, struct error *err)
 {
-    /* With every block followed, the ring can be read faster than it is recorded. */
-    if (collector_is_behind(session->collector))
+    /* With every block followed, the ring can be read faster than it is recorded. A breakpoint
+     * would hold its thread for the whole pause. */
+    if (session->root->engine->ops == &gate_engine && collector_is_behind(session->collector))
         clock_sleep(20 * MILLISECOND);
     if (holders_step(session) && !session->holders.is_ending)
         close_interval(session);
@@ -284,10 +287,11 @@ bool session_stop(struct session *session, struct error *err)
 }
 
 bool session_finish(struct session *session, enum recorder_end end, const char *detail,
-                    struct error *err)
+                    bool was_told_to_stop, struct error *err)
 {
     if (!session->has_begun)
         return true;
+    session->output.was_told_to_stop = was_told_to_stop;
     census_take(session->census);
     close_interval(session);
     if (!collector_finish(session->collector, err))

@@ -83,8 +83,9 @@ void session_warn(struct session *session, const char *text);
 /* Free the target. */
 bool session_stop(struct session *session, struct error *err);
 
-/* After session_stop(): complete the recording, if sampling ever began. */
+/* After session_stop(): complete the recording, if sampling ever began. If WAS_TOLD_TO_STOP, or
+ * at a stop signal, a stream whose reader has stalled is given up. */
 bool session_finish(struct session *session, enum recorder_end end, const char *detail,
-                    struct error *err);
+                    bool was_told_to_stop, struct error *err);
 
 #endif

@@ -44,6 +44,43 @@ test_each_dropped_connection_releases_the_target() {
     assert_error_line err 'cut off'
 }
 
+# stall FIFO: fill it, so that it takes no more.
+stall() {
+    ! dd if=/dev/zero of="$1" bs=1 oflag=nonblock 2>/dev/null
+}
+
+# sample_into_a_stall OPTION...: the FIFO sampler.out has a reader, on descriptor 5, that is asleep.
+sample_into_a_stall() {
+    start_target "$FIXTURES/calls"
+    remember_code
+    mkfifo sampler.out
+    exec 5<>sampler.out
+    attach -f probed -n 1 "$@"
+    stall sampler.out
+    tell first 50
+}
+
+test_stalled_reader_holds_up_neither_the_target_nor_a_signal() {
+    sample_into_a_stall -o - --interval 0.01
+    kill -TERM "$SAMPLER"
+    finish_sampler 1
+    assert_contains sampler.err "its reader has stalled"
+    assert_unharmed
+}
+
+has_no_gdb() {
+    ! pgrep -P "$SAMPLER" >/dev/null
+}
+
+test_signal_ends_the_wait_for_a_reader_after_the_run() {
+    sample_into_a_stall -o sampler.out
+    finish_target
+    wait_until has_no_gdb
+    kill -INT "$SAMPLER"
+    finish_sampler 1
+    assert_contains sampler.err "its reader has stalled"
+}
+
 test_flamegraph_draws_the_difference_from_a_base() {
     local flamegraph=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
     [[ -f $flamegraph ]] || missing "flamegraph.pl (libdevel-nytprof-perl)"
