@@ -74,6 +74,8 @@ static bool choose_report(struct parser *parser, const struct report *kind, cons
 {
     struct report_request *request = &parser->options->report;
     struct error *err = parser->err;
+    if (request->kind == kind)
+        return error_set(err, "--%s is given twice; give it once", kind->option);
     if (request->kind)
         return error_set(err, "--%s and --%s are two reports; ask for one at a time",
                          request->kind->option, kind->option);

@@ -29,6 +29,7 @@ needs a command :: -f f --
 given twice :: -p PID -f f -n 1 --every 2
 given twice :: -p PID -f f -f f
 given twice :: --focus a --focus b
+--top is given twice :: --top --top=5
 only once :: -i - -i -
 END
 }
@@ -124,6 +125,13 @@ judges what is live :: --leaks --weight bytes
 regular expression :: --wrapper (
 only once :: -i - --base -
 END
+}
+
+test_options_that_ask_for_what_happens_anyway_are_accepted() {
+    expect_error 1 "no such process" -p 2147483647 -f f --jitter
+    expect_error 127 "cannot run" -f f --wait -- ./no-such-program
+    expect_success -i "$ROOT/tests/recordings/heap.data" --stacks --lines
+    assert_contains out "remember (shop.c:12)"
 }
 
 test_version_is_one_line() {
