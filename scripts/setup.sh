@@ -61,4 +61,8 @@ install_missing() {
         say "could not install ${missing[*]}"
         return 1
     fi
+    if [[ " ${missing[*]} " == *" nginx-light "* ]]; then
+        say "the nginx package enables a service on port 80, which the tests do not use;" \
+            "unless you want it, run as root: systemctl disable --now nginx"
+    fi
 }
