@@ -95,27 +95,36 @@ static json_t *json_of_kinds(unsigned kinds)
     return names;
 }
 
+static int percent_width(double amount, double total)
+{
+    return snprintf(NULL, 0, "%.1f", table_percent(amount, total));
+}
+
 static void print_text(const struct view *view, const struct row *rows, size_t count, FILE *out)
 {
     double total = view_whole(view);
     int width = table_width("flat", total);
+    int share = 5; /* "100.0"; a change from the base may need more */
     for (const struct row *row = rows; row < rows + count; row++) {
         double widest = fmax(fabs(row->flat), fabs(row->cum));
         int needed =
             table_width("", view->base || row->flat < 0 || row->cum < 0 ? -widest : widest);
         width = needed > width ? needed : width;
+        share =
+            (int)fmax(share, fmax(percent_width(row->flat, total), percent_width(row->cum, total)));
     }
     char flat[TEXT_NUMBER_SIZE];
     char cum[TEXT_NUMBER_SIZE];
     print_total(view, out);
-    fprintf(out, "%*s %6s  %*s %6s  function\n", width, "flat", "flat%", width, "cum", "cum%");
+    fprintf(out, "%*s %*s  %*s %*s  function\n", width, "flat", share + 1, "flat%", width, "cum",
+            share + 1, "cum%");
     for (const struct row *row = rows; row < rows + count; row++) {
         struct buffer blocks = { 0 };
         if (view->facts && row->flat != 0)
             describe_blocks(view, row, &blocks);
-        fprintf(out, "%*s %5.1f%%  %*s %5.1f%%  %s%s\n", width, table_amount(flat, view, row->flat),
-                table_percent(row->flat, total), width, table_amount(cum, view, row->cum),
-                table_percent(row->cum, total), row->name, buffer_text(&blocks));
+        fprintf(out, "%*s %*.1f%%  %*s %*.1f%%  %s%s\n", width, table_amount(flat, view, row->flat),
+                share, table_percent(row->flat, total), width, table_amount(cum, view, row->cum),
+                share, table_percent(row->cum, total), row->name, buffer_text(&blocks));
         buffer_clear(&blocks);
     }
 }

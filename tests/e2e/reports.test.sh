@@ -89,6 +89,15 @@ test_windows_narrow_every_report() {
     expect_error 1 'leaks needs a recording made with --heap' --leaks
 }
 
+test_a_fall_of_the_whole_keeps_the_columns() {
+    echo 'gone 4' >before.folded
+    echo 'new 1' >after.folded
+    expect_success --base before.folded -i after.folded --top
+    assert_output 'total samples: 1 (-3 from 4 in the base)' \
+        'flat   flat%   cum    cum%  function' '  +1   25.0%    +1   25.0%  new' \
+        '  -4 -100.0%    -4 -100.0%  gone'
+}
+
 test_a_base_shows_what_a_fix_changed() {
     cp "$RECORDINGS/heap-fixed.data" bpsample.data
     cp "$RECORDINGS/heap.data" before.data
