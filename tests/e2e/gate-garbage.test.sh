@@ -71,6 +71,17 @@ test_records() {
     assert_detected
 }
 
+# A thread that is preempted in the gate until the run has ended can find the same.
+test_tail_beyond_the_head_traps_no_thread() {
+    prelude "${CALLS[@]}"
+    kill -STOP "$SAMPLER"
+    wait_until in_state "$SAMPLER" T
+    tell overtake
+    tell call 1
+    kill -CONT "$SAMPLER"
+    assert_detected
+}
+
 test_area_that_is_shrunk() {
     prelude "${CALLS[@]}"
     say shrink

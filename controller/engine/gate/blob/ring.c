@@ -78,6 +78,14 @@ static uint64_t room_for(uint64_t size)
     return size > GATE_SHORT_RECORD ? GATE_RING_SIZE - GATE_RING_SIZE / 8 : GATE_RING_SIZE;
 }
 
+/* After a run has ended, or by a stray write. Each wait for room would then succeed at once, and
+ * there would never be any. */
+static bool is_tail_ahead(const struct gate_shared *shared)
+{
+    uint64_t tail = LOAD(shared->tail);
+    return (int64_t)(LOAD(shared->head) - tail) < 0;
+}
+
 static bool try_reserve(struct gate_shared *shared, uint64_t size, struct reservation *place)
 {
     const uint64_t all = UINT64_MAX;
@@ -104,7 +112,7 @@ bool ring_reserve(struct gate_shared *shared, size_t size, bool may_wait, struct
     while (!try_reserve(shared, size, place)) {
         if (!deadline)
             deadline = LOAD(shared->heartbeat) + BLOB_PATIENCE;
-        if (!may_wait || LOAD(shared->heartbeat) > deadline ||
+        if (!may_wait || LOAD(shared->heartbeat) > deadline || is_tail_ahead(shared) ||
             !await_tail(shared, place->end - room_for(size), deadline))
             return false;
     }
