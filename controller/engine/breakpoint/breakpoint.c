@@ -177,11 +177,23 @@ static enum engine_state state_after(const struct driver *driver, bool ok)
     return driver->is_sampling ? ENGINE_SAMPLING : ENGINE_STARTING;
 }
 
+/* Through any other thread gdb traces only that one, and takes its exit for the end of the process.
+ * The rest would die at the first trap. */
+static bool check_main_thread(const struct process *process, struct error *err)
+{
+    return process->task == process->pid ||
+           error_set(err,
+                     "the main thread of process %d has exited, so breakpoints could kill it; only "
+                     "the gate engine can sample it",
+                     (int)process->pid);
+}
+
 static enum engine_state start(struct engine *engine, struct error *err)
 {
     struct breakpoints *self = (struct breakpoints *)engine;
     self->driver.awaits_exec = engine->host->launch && !engine->host->launch->is_released;
-    return state_after(&self->driver, gate_sweep(engine->host, err) && prepare_gdb(self, err) &&
+    return state_after(&self->driver, check_main_thread(engine->host->process, err) &&
+                                          gate_sweep(engine->host, err) && prepare_gdb(self, err) &&
                                           attach(self, err) && set_probes(&self->driver, err));
 }
 

@@ -135,15 +135,29 @@ static bool is_vfork_child(const struct gate *self, pid_t thread)
     return !thread;
 }
 
+static void warn_of_gap(struct gate *self, const char *cause)
+{
+    if (!self->has_warned_of_gap)
+        engine_warn(self->engine.host, "%s, so a few hits may be missing", cause);
+    self->has_warned_of_gap = true;
+}
+
 static enum install_result follow_exec(struct gate *self, struct error *err)
 {
+    const struct process *process = self->engine.host->process;
     intake_count(self->intake);
+    /* The thread will take the id of the process, which gdb would not know. A poll finds it. */
+    if (process_living_thread(process) != process->pid) {
+        warn_of_gap(self, "the target calls exec after its main thread has exited");
+        intake_acknowledge(self->intake);
+        return INSTALL_DONE;
+    }
     if (!tracer_attach(&self->tracer, err))
         return INSTALL_FAILED;
     intake_acknowledge(self->intake);
     if (!tracer_run_to_exec(&self->tracer, true, err))
         return INSTALL_FAILED;
-    if (!process_has_image(self->engine.host->process))
+    if (!process_has_image(process))
         return enter_image(self, err);
     tracer_detach(&self->tracer);
     return INSTALL_DONE;
@@ -182,13 +196,6 @@ static enum install_result answer(struct gate *self, const struct announcement *
     if (result == INSTALL_DONE)
         intake_acknowledge(self->intake);
     return result;
-}
-
-static void warn_of_gap(struct gate *self, const char *cause)
-{
-    if (!self->has_warned_of_gap)
-        engine_warn(self->engine.host, "%s, so a few hits may be missing", cause);
-    self->has_warned_of_gap = true;
 }
 
 static enum install_result poll_target(struct gate *self, struct error *err)

@@ -104,6 +104,9 @@ static bool borrow(struct installation *job, struct error *err)
         return error_set(err, "the target has no thread or instruction to make a system call with");
     script_line(&job->script, "set var $bp_core = %#" PRIx64 "l",
                 job->core ? job->core->address : 0);
+    /* Each thread is then an inferior, and gdb 13 asks any one of them whether calls are caught. */
+    if (process->task != process->pid)
+        script_line(&job->script, "thread apply all -q catch syscall");
     script_borrow(&job->script, &status, instruction);
     return true;
 }

@@ -2,8 +2,12 @@
 
 #include "base/clock.h"
 #include "gdb/commands.h"
+#include "target/status.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#define GATHER_ROUNDS 50
 
 /* Without a sysroot gdb finds no file, so it reads none and sets no breakpoint of its own. */
 static const char *const settings[] = {
@@ -35,6 +39,7 @@ void tracer_clear(struct tracer *tracer)
                     (int)pid);
     tracer->gdb = NULL;
     tracer->is_attached = false;
+    tracer->added_inferiors = 0;
 }
 
 static bool prepare(struct tracer *tracer, struct error *err)
@@ -56,21 +61,66 @@ static bool prepare(struct tracer *tracer, struct error *err)
            gdb_command(tracer->gdb, err, "handle SIGINT stop print pass");
 }
 
+/* THREAD is gdb's number for TASK, or 0 for all that it finds. */
+static bool attach_to(struct tracer *tracer, pid_t task, int thread, struct error *err)
+{
+    struct buffer script = { 0 };
+    buffer_printf(&script, "attach %d\n", (int)task);
+    gdb_add_restart(&script, abi_find(tracer->cpu->gdb_name), thread);
+    bool ok = gdb_script(tracer->gdb, &script, NULL, err);
+    buffer_clear(&script);
+    return ok;
+}
+
+/* The living threads that nothing traces. The caller frees them. */
+static pid_t *list_untraced(pid_t pid, size_t *count)
+{
+    size_t listed;
+    pid_t *threads = status_threads(pid, &listed);
+    struct task_status status;
+    *count = 0;
+    for (size_t i = 0; i < listed; i++)
+        if (status_read(pid, threads[i], &status) && status.has_memory && !status.tracer)
+            threads[(*count)++] = threads[i];
+    return threads;
+}
+
+/* gdb finds other threads only through the main one. Without that, each becomes an inferior of its
+ * own. Until then it can exit or start others, so only the next round shows that all are held. */
+static bool gather_threads(struct tracer *tracer, struct error *err)
+{
+    struct gdb *gdb = tracer->gdb;
+    for (int round = 0; round < GATHER_ROUNDS; round++) {
+        size_t count;
+        pid_t *threads = list_untraced(tracer->host->process->pid, &count);
+        for (size_t i = 0; i < count && gdb_command(gdb, err, "add-inferior"); i++)
+            if (gdb_command(gdb, err, "inferior %d", 1 + ++tracer->added_inferiors))
+                attach_to(tracer, threads[i], 1, err);
+        free(threads);
+        if (!count)
+            return !tracer->added_inferiors || gdb_command(gdb, err, "inferior 1");
+        if (gdb_is_broken(gdb))
+            return false;
+    }
+    return error_set(err, "its main thread has exited, and the others cannot all be stopped");
+}
+
 bool tracer_attach(struct tracer *tracer, struct error *err)
 {
     if (tracer->is_attached)
         return true;
     if (!prepare(tracer, err))
         return false;
-    const struct process *process = tracer->host->process;
+    struct process *process = tracer->host->process;
+    /* The thread through which the process was last seen may have exited. */
+    pid_t task = process_living_thread(process);
+    if (task)
+        process->task = task;
     gdb_commit(tracer->gdb);
     gdb_retarget(tracer->gdb, process->pid);
     tracer->has_attached = true;
-    struct buffer script = { 0 };
-    buffer_printf(&script, "attach %d\n", (int)process->task);
-    gdb_add_restart(&script, abi_find(tracer->cpu->gdb_name), 0);
-    tracer->is_attached = gdb_script(tracer->gdb, &script, NULL, err);
-    buffer_clear(&script);
+    tracer->is_attached = attach_to(tracer, process->task, 0, err) &&
+                          (process->task == process->pid || gather_threads(tracer, err));
     discard_stops(tracer->gdb);
     if (tracer->is_attached)
         return true;
@@ -87,7 +137,9 @@ void tracer_detach(struct tracer *tracer)
         return;
     tracer->is_attached = false;
     discard_stops(tracer->gdb);
-    if (gdb_command(tracer->gdb, &ignored, "-target-detach") && !*tracer->host->idle_gdb) {
+    /* A gdb with several inferiors detaches from them all as it ends. */
+    if (!tracer->added_inferiors && gdb_command(tracer->gdb, &ignored, "-target-detach") &&
+        !*tracer->host->idle_gdb) {
         gdb_retarget(tracer->gdb, 0);
         *tracer->host->idle_gdb = tracer->gdb;
         tracer->gdb = NULL;

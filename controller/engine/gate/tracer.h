@@ -12,6 +12,7 @@ struct tracer {
     struct engine_host *host;
     const struct gate_cpu *cpu;
     struct gdb *gdb;
+    int added_inferiors; /* for threads, if the main one has exited */
     bool is_attached;
     bool has_attached; /* ever */
 };
