@@ -82,6 +82,19 @@ test_tail_beyond_the_head_traps_no_thread() {
     assert_detected
 }
 
+test_spoilt_directory_is_not_written_into_the_code() {
+    local part
+    for part in header originals; do
+        prelude "${CALLS[@]}"
+        tell seed 2
+        tell "$part"
+        tell call 1
+        stop_sampler
+        assert_counts 6 6
+        assert_unharmed 'call 1'
+    done
+}
+
 test_area_that_is_shrunk() {
     prelude "${CALLS[@]}"
     say shrink

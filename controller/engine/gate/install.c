@@ -30,36 +30,38 @@ static void set_switch(struct installation *job, const struct core *core, uint64
     script_write(&job->script, NULL, core->address, &value, sizeof value);
 }
 
-/* Put back the bytes of every jump but those of the patches that stay. */
+/* SETTLED has the places that have been dealt with. */
+static void restore_entry(struct installation *job, const struct core_entry *entry,
+                          struct map *settled)
+{
+    if (!entry->size || map_get(settled, entry->place, NULL) ||
+        !core_entry_is_live(entry, &job->patches->host->process->memory))
+        return;
+    script_write(&job->script, NULL, entry->place, entry->original, entry->size);
+    map_put(settled, entry->place, 0);
+}
+
+/* Put back the bytes of every jump but those of the patches that stay. What we remember of our own
+ * comes first, since the directory is in the target's memory. */
 static void restore_entries(struct installation *job)
 {
     struct patches *patches = job->patches;
-    struct map staying = { 0 };
+    struct map settled = { 0 };
     for (size_t i = 0; i < patches->count; i++) {
         struct patch *patch = &patches->items[i];
         patch->is_installed &= patch->is_wanted;
         if (patch->is_installed)
-            map_put(&staying, patch->entry.stub, 0);
+            map_put(&settled, patch->entry.place, 0);
     }
-    for (size_t i = 0; i < job->cores.count; i++) {
-        const struct core *core = &job->cores.items[i];
-        if (core->is_on && !staying.count)
-            set_switch(job, core, 0);
-        for (size_t j = 0; j < core->header.entry_count; j++) {
-            const struct core_entry *entry = &core->entries[j];
-            if (!map_get(&staying, entry->stub, NULL) &&
-                core_entry_is_live(entry, &patches->host->process->memory))
-                script_write(&job->script, NULL, entry->place, entry->original, entry->size);
-        }
-    }
-    /* Without the directory, what we remember of our own jumps has to do. */
-    for (size_t i = 0; !job->core && i < patches->count; i++) {
-        const struct core_entry *entry = &patches->items[i].entry;
-        if (!patches->items[i].is_installed &&
-            core_entry_is_live(entry, &patches->host->process->memory))
-            script_write(&job->script, NULL, entry->place, entry->original, entry->size);
-    }
-    map_clear(&staying);
+    for (size_t i = 0; !settled.count && i < job->cores.count; i++)
+        if (job->cores.items[i].is_on)
+            set_switch(job, &job->cores.items[i], 0);
+    for (size_t i = 0; i < patches->count; i++)
+        restore_entry(job, &patches->items[i].entry, &settled);
+    for (size_t i = 0; i < job->cores.count; i++)
+        for (size_t j = 0; j < job->cores.items[i].header.entry_count; j++)
+            restore_entry(job, &job->cores.items[i].entries[j], &settled);
+    map_clear(&settled);
 }
 
 bool install_remove(struct installation *job, struct error *err)
