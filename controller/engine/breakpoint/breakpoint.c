@@ -244,10 +244,13 @@ static void count(struct engine *engine)
 static bool visit_threads(struct engine *engine, thread_visitor *visit, void *context,
                           struct error *err)
 {
-    struct driver *driver = (struct driver *)engine;
+    struct breakpoints *self = (struct breakpoints *)engine;
+    struct driver *driver = &self->driver;
     if (!driver->gdb)
         return error_set(err, "sampling has ended");
-    return driver_hold_all(driver, err) &&
+    /* Calls are restarted several times faster for all threads at once than as each is let go. */
+    self->relay.abi = driver->abi;
+    return driver_hold_all(driver, err) && signal_relay_restart_calls(&self->relay, 0, err) &&
            threads_visit(driver->gdb, engine->host->process->pid, visit, context, err);
 }
 
