@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sigbus.h"
 #include "target/status.h"
 
 #include <errno.h>
@@ -130,8 +131,11 @@ bool gdb_child_write_file(const struct gdb_child *child, enum gdb_file file, con
     if (size)
         memcpy(place, bytes, size);
     memset(place + size, '#', room - size);
+    /* A page that the kernel could not provide is now our own, and gdb would read zeros there. */
+    bool is_whole = !sigbus_has_struck(place, room);
+    sigbus_forget(place, room);
     munmap(place, room);
-    return true;
+    return is_whole || error_set(err, "cannot hand gdb a script: out of memory");
 }
 
 bool gdb_child_reap(struct gdb_child *child, uint64_t patience)

@@ -43,6 +43,17 @@ test_streams_of_another_user_get_nothing() {
     ! read -r -t 0 -u 5 && ! read -r -t 0 -u 6 || fail "a FIFO was written to"
 }
 
+# Every script and its data reach gdb through descriptors 3 and 4, which no folder has a name for.
+test_scripts_for_gdb_are_never_files() {
+    [[ $HOSTTYPE == x86_64 ]] || skip "there is no gate for $HOSTTYPE"
+    printf '#!/bin/sh\nstat -L -c %%h /proc/$$/fd/3 /proc/$$/fd/4 >links\nexec gdb "$@"\n' >gdb
+    chmod +x gdb
+    ENGINE=gate launch 'first 3' -v --gdb ./gdb -f probed -n 1 -- "$FIXTURES/calls"
+    assert_eq $'0\n0' "$(<links)" "names of the two files"
+    assert_eq $'restore /proc/self/fd/4\nsource /proc/self/fd/3' \
+        "$(grep -aoP '(?<![a-z])(source|restore) \S+' err | sort -u)" "what gdb reads"
+}
+
 # plant PROGRAM: its copy ./program has every kind of script, and ./gdb trusts any folder, as some
 # builds do.
 plant() {
