@@ -42,7 +42,8 @@ static const struct abi abis[] = {
       .arguments = { "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10" },
       .stack_arguments = 8,
       .result = "r3",
-      .return_address = "$lr" },
+      .return_address = "$lr",
+      .root_returns_to_zero = true },
 };
 
 /* Cores that gdb names apart, though they call functions alike. */

@@ -2,6 +2,7 @@
 #ifndef TARGET_ABI_H
 #define TARGET_ABI_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define ABI_REGISTER_ARGUMENTS 8
@@ -14,6 +15,7 @@ struct abi {
     const char *result;
     const char *return_address; /* an expression, at the entry */
     unsigned popped_by_return;  /* from the stack */
+    bool root_returns_to_zero;  /* and gdb lists that address as one more frame */
 
     /* A ptrace stop makes some blocked system calls fail with EINTR. These name the register
      * with the call's number, and the calls that can simply be made again, in order. NULL if

@@ -10,6 +10,7 @@ qemu_calls() {
     exercise_calls
     finish_both
     assert_calls
+    ! "$BPSAMPLE" --folded | grep truncated || fail "a whole stack is marked as cut short"
 }
 
 qemu_heap() {

@@ -103,8 +103,8 @@ static void correct(struct backtracer *tracer, int thread, const struct space *s
     }
 }
 
-bool backtracer_take(struct backtracer *tracer, int thread, const struct space *space,
-                     struct callstack *stack, struct error *err)
+bool backtracer_take(struct backtracer *tracer, int thread, const struct abi *abi,
+                     const struct space *space, struct callstack *stack, struct error *err)
 {
     /* Such stacks come in runs, and gdb is slowest where it guesses. */
     if (tracer->was_retraced &&
@@ -118,6 +118,9 @@ bool backtracer_take(struct backtracer *tracer, int thread, const struct space *
         return false;
     struct levels levels = { 0 };
     read_levels(gdb_results(tracer->gdb), &levels);
+    if (abi && abi->root_returns_to_zero && levels.count > 1 &&
+        !levels.items[levels.count - 1].address)
+        levels.count--;
     bool ok = true;
     size_t at = 0;
     while (at < levels.count) {

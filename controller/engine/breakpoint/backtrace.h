@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "engine/callstack.h"
 #include "gdb/gdb.h"
+#include "target/abi.h"
 
 /* Zero it, then set GDB. */
 struct backtracer {
@@ -17,8 +18,9 @@ struct backtracer {
     bool was_retraced; /* the last backtrace */
 };
 
-bool backtracer_take(struct backtracer *tracer, int thread, const struct space *space,
-                     struct callstack *stack, struct error *err);
+/* ABI is NULL for an unknown CPU. */
+bool backtracer_take(struct backtracer *tracer, int thread, const struct abi *abi,
+                     const struct space *space, struct callstack *stack, struct error *err);
 
 /* Call this when the modules change, and at the end. */
 void backtracer_forget(struct backtracer *tracer);

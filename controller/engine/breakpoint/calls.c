@@ -33,7 +33,6 @@ struct call_follower {
 /* A stopped thread. After one failure every value reads as 0. */
 struct stop {
     struct call_follower *follower;
-    const struct abi *abi;
     const struct hit *hit;
     struct error *err;
     bool has_failed;
@@ -74,7 +73,7 @@ static uint64_t evaluate(struct stop *stop, const char *format, ...)
 
 static uint64_t argument(struct stop *stop, unsigned position)
 {
-    const struct abi *abi = stop->abi;
+    const struct abi *abi = stop->hit->abi;
     unsigned in_registers = 0;
     while (in_registers < ABI_REGISTER_ARGUMENTS && abi->arguments[in_registers])
         in_registers++;
@@ -211,7 +210,7 @@ static void enter(struct stop *stop, const struct role *role)
     struct call_follower *follower = stop->follower;
     struct call call = { .thread = stop->hit->thread,
                          .stack_pointer = evaluate(stop, "$sp"),
-                         .return_address = evaluate(stop, "%s", stop->abi->return_address),
+                         .return_address = evaluate(stop, "%s", stop->hit->abi->return_address),
                          .site = stop->hit->site,
                          .ticket = ++follower->tickets };
     struct call *outer = find_outer(follower, &call);
@@ -247,12 +246,11 @@ static void enter(struct stop *stop, const struct role *role)
     }
 }
 
-bool call_follower_enter(struct call_follower *follower, const struct abi *abi,
-                         const struct hit *hit, struct error *err)
+bool call_follower_enter(struct call_follower *follower, const struct hit *hit, struct error *err)
 {
-    if (!abi)
+    if (!hit->abi)
         return error_set(err, "blocks cannot be followed on this kind of CPU; -f works on any");
-    struct stop stop = { follower, abi, hit, err, false };
+    struct stop stop = { follower, hit, err, false };
     const struct role *role = &follower->host->probes->sites[hit->site].role;
     if (role_releases_only(role))
         release_arguments(&stop, role);
@@ -270,10 +268,10 @@ bool call_follower_awaits(const struct call_follower *follower, const struct hit
     return false;
 }
 
-bool call_follower_return(struct call_follower *follower, const struct abi *abi,
-                          const struct hit *hit, struct error *err)
+bool call_follower_return(struct call_follower *follower, const struct hit *hit, struct error *err)
 {
-    struct stop stop = { follower, abi, hit, err, false };
+    const struct abi *abi = hit->abi;
+    struct stop stop = { follower, hit, err, false };
     /* A deeper call of a recursive function returns to the same address. */
     uint64_t entry_pointer = evaluate(&stop, "$sp") - abi->popped_by_return;
     struct call *call = NULL;

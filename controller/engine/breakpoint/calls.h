@@ -5,7 +5,6 @@
 
 #include "engine/breakpoint/hits.h"
 #include "engine/breakpoint/traps.h"
-#include "target/abi.h"
 
 struct call_follower;
 
@@ -15,13 +14,11 @@ struct call_follower *call_follower_create(struct engine_host *host, struct trap
 void call_follower_destroy(struct call_follower *follower);
 
 /* The thread is stopped at a site that allocates or releases. These fail only if gdb does. */
-bool call_follower_enter(struct call_follower *follower, const struct abi *abi,
-                         const struct hit *hit, struct error *err);
+bool call_follower_enter(struct call_follower *follower, const struct hit *hit, struct error *err);
 
 /* Whether HIT, whose site is not set, is at the return address of a call of its thread. */
 bool call_follower_awaits(const struct call_follower *follower, const struct hit *hit);
-bool call_follower_return(struct call_follower *follower, const struct abi *abi,
-                          const struct hit *hit, struct error *err);
+bool call_follower_return(struct call_follower *follower, const struct hit *hit, struct error *err);
 
 /* After exec: no call will return. */
 void call_follower_forget(struct call_follower *follower);

@@ -99,15 +99,16 @@ static bool on_breakpoint(struct driver *driver, const struct gdb_stop *stop, st
 {
     struct engine_host *host = driver->engine.host;
     struct hit hit = { .thread = driver->thread,
+                       .abi = driver->abi,
                        .address = gdb_number(mi_find(stop->results, "frame"), "addr") };
     if (driver->traps.exit.number && hit.address == driver->traps.exit.address)
         return on_exit_reached(driver, err);
     if (call_follower_awaits(driver->follower, &hit))
-        return call_follower_return(driver->follower, driver->abi, &hit, err);
+        return call_follower_return(driver->follower, &hit, err);
     if (!traps_find(&driver->traps, gdb_number(stop->results, "bkptno"), &hit.site))
         return driver_follow_modules(driver, err);
     if (host->probes->sites[hit.site].role.kind != ROLE_COUNT)
-        return call_follower_enter(driver->follower, driver->abi, &hit, err);
+        return call_follower_enter(driver->follower, &hit, err);
     if (!stop->condition_error)
         return hit_counter_add(driver->counter, &hit, err);
     if (!driver->has_warned_of_condition)

@@ -91,8 +91,8 @@ static struct thread *find_thread(struct hit_counter *counter, int number)
 static bool take_stack(struct hit_counter *counter, const struct hit *hit, struct error *err)
 {
     if (!counter->has_stack)
-        counter->has_stack = backtracer_take(&counter->tracer, hit->thread, counter->host->space,
-                                             &counter->stack, err);
+        counter->has_stack = backtracer_take(&counter->tracer, hit->thread, hit->abi,
+                                             counter->host->space, &counter->stack, err);
     return counter->has_stack;
 }
 

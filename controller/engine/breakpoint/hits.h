@@ -7,11 +7,13 @@
 
 #include "engine/engine.h"
 #include "gdb/gdb.h"
+#include "target/abi.h"
 
 struct hit {
     size_t site;
     int thread;
     uint64_t address;
+    const struct abi *abi; /* NULL for an unknown CPU */
 };
 
 struct hit_counter;
