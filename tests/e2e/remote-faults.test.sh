@@ -21,6 +21,7 @@ test_bad_files_are_refused_before_connecting() {
     echo text >text
     expect_error 1 'sysroot nowhere: no such' "${remote[@]}" --sysroot nowhere
     expect_error 1 'not a folder' "${remote[@]}" --sysroot text
+    expect_error 1 'solib-path nowhere: no such' "${remote[@]}" --solib-path .::nowhere
     expect_error 1 'exe nowhere: no such' "${remote[@]}" --exe nowhere
     expect_error 1 'not an ELF program' "${remote[@]}" --exe text
     [[ ! -e connected && ! -e bpsample.data ]] || fail "it went ahead"

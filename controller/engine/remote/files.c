@@ -18,13 +18,29 @@ struct search {
     char *impostor;   /* the first file in a folder that the user named that did not match */
 };
 
-bool remote_files_check(const struct engine_config *config, int *program_fd, struct error *err)
+static bool check_folder(const char *option, const char *path, struct error *err)
 {
     struct stat status;
-    if (config->sysroot && stat(config->sysroot, &status) != 0)
-        return error_errno(err, "cannot use --sysroot %s", config->sysroot);
-    if (config->sysroot && !S_ISDIR(status.st_mode))
-        return error_set(err, "--sysroot %s is not a folder", config->sysroot);
+    if (stat(path, &status) != 0)
+        return error_errno(err, "cannot use %s %s", option, path);
+    return S_ISDIR(status.st_mode) || error_set(err, "%s %s is not a folder", option, path);
+}
+
+static bool check_solib_path(const char *list, struct error *err)
+{
+    char *copy = alloc_string(list);
+    bool ok = true;
+    for (char *rest = copy, *folder; ok && (folder = strtok_r(rest, ":", &rest));)
+        ok = check_folder("--solib-path", folder, err);
+    free(copy);
+    return ok;
+}
+
+bool remote_files_check(const struct engine_config *config, int *program_fd, struct error *err)
+{
+    if ((config->sysroot && !check_folder("--sysroot", config->sysroot, err)) ||
+        (config->solib_path && !check_solib_path(config->solib_path, err)))
+        return false;
     if (!config->executable)
         return true;
     errno = 0;
