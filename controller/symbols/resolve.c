@@ -194,6 +194,17 @@ static void find_glob(struct query *query)
     }
 }
 
+/* Of the function that starts at OFFSET, or else the offset as it was given. */
+static char *name_offset(struct module *module, uint64_t offset)
+{
+    size_t count;
+    const struct symbol *symbols = module_symbols(module, &count);
+    for (size_t i = 0; i < count && symbols[i].address <= offset; i++)
+        if (symbols[i].address == offset && symbols[i].is_function && !symbols[i].is_ifunc)
+            return alloc_string(match_public_name(module, i));
+    return alloc_printf("%s+0x%" PRIx64, module_name(module), offset);
+}
+
 static bool find_offset(struct query *query, uint64_t offset, struct error *err)
 {
     const struct module *refused = NULL;
@@ -207,7 +218,7 @@ static bool find_offset(struct query *query, uint64_t offset, struct error *err)
         }
         uint64_t start, end;
         bool is_start = module_function_at(loaded->module, offset, &start, &end) && start == offset;
-        char *name = alloc_printf("%s+0x%" PRIx64, module_name(loaded->module), offset);
+        char *name = name_offset(loaded->module, offset);
         add_point(query, loaded, loaded->bias + offset, name, is_start);
         free(name);
     }

@@ -54,6 +54,11 @@ test_each_module_and_offset_in_a_stripped_program() {
     assert_contains out "$path 4"
 }
 
+test_module_and_offset_of_a_function_with_a_name() {
+    launch 'first 4' -f "calls+$(offset_of "$FIXTURES/calls" probed)" -n 1 -- "$FIXTURES/calls"
+    assert_stacks 'main;first;probed 4'
+}
+
 test_file_and_line() {
     launch 'first 4,second 9' -f "calls.c:$(line_of calls.c 'the line in first')" -n 1 \
         -- "$FIXTURES/calls-O0-pie"
