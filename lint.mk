@@ -19,6 +19,7 @@ LINT_FLAGS = $(LANGUAGE) $(WARNINGS)
 $(LINT)/examples/% $(LINT)/scripts/%: LINT_FLAGS += $(XML_CFLAGS)
 # Fixtures are odd on purpose, and are built with flags of their own.
 $(LINT)/tests/fixtures/%.c.ok: LINT_FLAGS = -std=gnu11 -D_GNU_SOURCE -pthread -Wall -Wextra
+$(LINT)/tests/fixtures/guards/%.c.ok: LINT_FLAGS += -Icontroller
 $(LINT)/%.cc.ok $(LINT)/%.cpp.ok: LINT_CC = $(CXX)
 $(LINT)/%.cc.ok $(LINT)/%.cpp.ok: LINT_FLAGS = -std=c++17 -pthread -Wall -Wextra
 
