@@ -196,6 +196,11 @@ bool unwinder_has_rules(struct unwinder *unwinder, const struct raw_frame *frame
     return find_row(unwinder, frame).rule_count != 0;
 }
 
+bool unwinder_is_root(struct unwinder *unwinder, const struct raw_frame *frame)
+{
+    return find_row(unwinder, frame).is_root;
+}
+
 struct code_facts *unwinder_facts(struct unwinder *unwinder, const struct raw_frame *frame,
                                   uint64_t alignment)
 {

@@ -67,4 +67,7 @@ bool unwinder_is_v8(struct unwinder *unwinder, struct module *module);
 /* Whether the tables of FRAME's module describe it. */
 bool unwinder_has_rules(struct unwinder *unwinder, const struct raw_frame *frame);
 
+/* Whether they say that it has no caller. */
+bool unwinder_is_root(struct unwinder *unwinder, const struct raw_frame *frame);
+
 #endif

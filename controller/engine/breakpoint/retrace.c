@@ -103,7 +103,13 @@ size_t retracer_judge(struct retracer *retracer, int thread, const struct space 
                 : match == FILE_DIFFERENT)
             return i + 1;
     }
-    return SIZE_MAX;
+    if (!stack->depth || stack->is_truncated)
+        return SIZE_MAX;
+    /* gdb's list does not say when it gave up, as 10.2 can at a signal frame. */
+    const struct raw_frame *last = &stack->frames[stack->depth - 1];
+    bool has_caller =
+        can_unwind(retracer, last->module) && !unwinder_is_root(retracer->unwinder, last);
+    return has_caller ? stack->depth : SIZE_MAX;
 }
 
 static const struct piece *fetch(struct retracer *retracer, uint64_t start)

@@ -1,5 +1,6 @@
 /* Our own backtrace of a thread that gdb holds, for the stacks on which gdb's goes wrong: those
- * with code that has no unwind tables, or with a library of which gdb has read another file. */
+ * with code that has no unwind tables, or with a library of which gdb has read another file, and
+ * those that it ends early. */
 #ifndef ENGINE_BREAKPOINT_RETRACE_H
 #define ENGINE_BREAKPOINT_RETRACE_H
 
