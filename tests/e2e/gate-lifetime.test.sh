@@ -28,7 +28,8 @@ test_target_is_not_stopped_for_reading_symbols() {
     expect_success -v -p "$TARGET" --engine gate -f malloc -d 0.01
     assert_contains err "attach $TARGET"
     assert_lacks err 'Reading symbols'
-    assert_lacks err =library-loaded
+    # gdb 18 lists the libraries even so, but knows a range only from a file that it has opened.
+    assert_lacks err 'ranges=[{from'
     run_bpsample -v -p "$TARGET" --engine gate -f nowhere_at_all
     assert_eq 1 "$STATUS" status
     assert_lacks err "attach $TARGET"

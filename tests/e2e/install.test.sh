@@ -123,7 +123,7 @@ libraries_of() {
 # A root folder whose only libraries are the C library's. gdb's are where only gdb looks.
 make_bare_host() {
     local gdb library
-    gdb=$(command -v gdb)
+    gdb=$(command -pv gdb) # the system's own, where the PATH may lead to a script
     mkdir -p host/{bin,tmp,gdb}
     while read -r library; do
         case ${library##*/} in

@@ -40,7 +40,8 @@ test_streams_of_another_user_get_nothing() {
     expect_error 125 "shared/fifo.*another user's" -f probed -o shared/fifo -- "$FIXTURES/calls"
     record shared/link
     assert_counts 3 3 -i shared/link
-    ! read -r -t 0 -u 5 && ! read -r -t 0 -u 6 || fail "a FIFO was written to"
+    ! read -r -t 0 -u 5 || fail "the planted FIFO was written to"
+    ! read -r -t 0 -u 6 || fail "the FIFO behind the planted link was written to"
 }
 
 # Every script and its data reach gdb through descriptors 3 and 4, which no folder has a name for.
