@@ -107,11 +107,9 @@ static bool prepare_gdb(struct breakpoints *self, struct error *err)
  * if its input ends while threads run, it leaves its breakpoints in. */
 static bool help_gdb_10(struct breakpoints *self, struct error *err)
 {
-    struct gdb *gdb = self->driver.gdb;
-    return gdb_command(gdb, err, "-data-evaluate-expression $_gdb_major") &&
-           (gdb_number(gdb_results(gdb), "value") != 10 ||
-            (gdb_command(gdb, err, "-gdb-set debug infrun 1") &&
-             guard_start(&self->guard, &self->driver, err)));
+    return self->driver.gdb_major != 10 ||
+           (gdb_command(self->driver.gdb, err, "-gdb-set debug infrun 1") &&
+            guard_start(&self->guard, &self->driver, err));
 }
 
 static bool attach(struct breakpoints *self, struct error *err)

@@ -39,8 +39,12 @@ bool driver_prepare(struct driver *driver, struct gdb *gdb, struct error *err)
     for (size_t i = 0; i < host->probes->count; i++)
         needs_debug_information |= host->probes->items[i].is_line;
     driver->needs_debug_information = needs_debug_information;
-    return gdb_set(gdb, settings, err) &&
-           (needs_debug_information || gdb_set(gdb, lean_settings, err));
+    if (!gdb_set(gdb, settings, err) ||
+        (!needs_debug_information && !gdb_set(gdb, lean_settings, err)) ||
+        !gdb_command(gdb, err, "-data-evaluate-expression $_gdb_major"))
+        return false;
+    driver->gdb_major = gdb_number(gdb_results(gdb), "value");
+    return true;
 }
 
 void driver_clear(struct driver *driver)
@@ -205,6 +209,16 @@ static bool await_stops(struct gdb *gdb, size_t count, struct error *err)
     return true;
 }
 
+/* From version 15, gdb aborts on resuming a thread that `--all` caught while it was starting
+ * another, and leaves its traps in. The other form lets such a thread run on, to be asked again. */
+static void interrupt(struct driver *driver)
+{
+    struct error ignored;
+    bool is_wary = driver->gdb_major >= 15 && !driver->is_leaving;
+    gdb_command(driver->gdb, &ignored, "-exec-interrupt %s",
+                is_wary ? "--thread-group i1" : "--all");
+}
+
 bool driver_hold_all(struct driver *driver, struct error *err)
 {
     struct gdb *gdb = driver->gdb;
@@ -214,7 +228,7 @@ bool driver_hold_all(struct driver *driver, struct error *err)
             return error_set(err, "the target has ended");
         if (clock_now() > deadline)
             return error_set(err, "%zu threads of the target do not stop", running);
-        gdb_command(gdb, err, "-exec-interrupt --all");
+        interrupt(driver);
         if (!await_stops(gdb, running, err) || !driver_count_running(driver, &running, err))
             return false;
     }

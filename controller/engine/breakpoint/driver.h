@@ -28,6 +28,7 @@ struct driver {
     struct traps traps;
     struct hit_counter *counter;
     struct call_follower *follower;
+    uint64_t gdb_major;    /* its version */
     const struct abi *abi; /* NULL until the first stop, and for an unknown CPU */
     int thread;            /* of the latest stop */
     bool is_all_stop;      /* one thread's stop holds them all, and gdb is deaf while they run */
