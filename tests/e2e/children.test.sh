@@ -120,8 +120,9 @@ test_worker_that_exits_takes_its_blocks_along() {
     assert_eq 'brief 500,brief 500,master 100' "$(by_process --focus '^probed$' --weight bytes)"
 }
 
+# It renames itself just before it allocates, and a name is remembered for a moment.
 only_the_master_holds_memory() {
-    [[ $(by_process --focus '^probed$' 2>/dev/null) == 'master 100' ]]
+    [[ $(by_process --focus '^probed$' 2>/dev/null) =~ ^(master|workers)\ 100$ ]]
 }
 
 test_children_of_a_launched_command_leave_their_leaks() {
