@@ -344,6 +344,7 @@ void recorder_interval(struct recorder *recorder, uint64_t time,
     struct run *run = recorder->run;
     uint64_t start = run->duration;
     emit_calls(recorder);
+    tally_close(&recorder->tally, time);
     emit_blocks(recorder);
     pack_rise(recorder, &run->duration, time);
     pack_rise(recorder, &run->hits, counters->hits);

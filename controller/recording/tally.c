@@ -42,10 +42,16 @@ static void widen_sizes(struct account *account, uint64_t size)
     }
 }
 
+static double lower_bound(const struct tally *tally)
+{
+    return tally->live - 2 * sqrt(fmax(tally->variance, 0));
+}
+
 static void watch_peak(struct tally *tally, uint64_t time)
 {
     if (tally->live > tally->high) {
         tally->high = tally->live;
+        tally->high_bound = lower_bound(tally);
         tally->high_time = time;
     }
     if (tally->live > tally->peak) {
@@ -64,8 +70,8 @@ void tally_enter(struct tally *tally, enum tally_event event, const struct recor
     double weight = block->weight;
     double size = tally->has_sizes ? (double)block->size : 1;
     double bytes = tally->has_sizes ? weight * size : 0;
-    double variance = fmax(weight * (weight - 1), 0) * size * size;
-    variance /= tally->has_sizes ? BYTE_VARIANCE_UNIT : 1;
+    double plain_variance = fmax(weight * (weight - 1), 0) * size * size;
+    double variance = plain_variance / (tally->has_sizes ? BYTE_VARIANCE_UNIT : 1);
     if (event == TALLY_ALLOCATE) {
         if (tally->has_sizes)
             widen_sizes(account, block->size);
@@ -85,8 +91,15 @@ void tally_enter(struct tally *tally, enum tally_event event, const struct recor
 
     tally->live_samples += event == TALLY_RELEASE ? UINT64_MAX : 1;
     tally->live = tally->live_samples ? tally->live + sign * weight * size : 0;
-    if (event == TALLY_ALLOCATE)
+    tally->variance = tally->live_samples ? tally->variance + sign * plain_variance : 0;
+    /* Of millions of moments, the highest would be that of the one sample with a freak weight. */
+    if (event == TALLY_ALLOCATE && lower_bound(tally) >= tally->high_bound)
         watch_peak(tally, block->born);
+}
+
+void tally_close(struct tally *tally, uint64_t time)
+{
+    watch_peak(tally, time);
 }
 
 /* Whole numbers are short in the file. It is totals that are rounded, so errors never add up. */
@@ -125,6 +138,7 @@ void tally_turn(struct tally *tally, uint64_t time)
     tally->touched_count = 0;
     tally->has_new_peak = false;
     tally->high = tally->live;
+    tally->high_bound = lower_bound(tally);
     tally->high_time = time;
 }
 

@@ -31,15 +31,20 @@ struct tally {
     size_t touched_count;
     size_t touched_capacity;
     uint64_t live_samples;
-    double live; /* bytes, or blocks if there are no sizes */
+    double live;     /* bytes, or blocks if there are no sizes */
+    double variance; /* of that */
     double peak;
     uint64_t peak_number;
     bool has_new_peak; /* in the open interval */
     double high;       /* the most that was live in the open interval */
+    double high_bound; /* what was surely live then */
     uint64_t high_time;
 };
 
 void tally_enter(struct tally *tally, enum tally_event event, const struct recorder_block *block);
+
+/* The open interval ends at TIME. Call this before settling it. */
+void tally_close(struct tally *tally, uint64_t time);
 
 /* What must be written of STACK to bring it to the latest peak, or to the present. It then counts
  * as written. Returns false if that is nothing. */

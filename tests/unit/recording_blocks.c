@@ -106,6 +106,38 @@ static void test_windows_and_the_true_peak(void **state)
     assert_folded(profile, "a;malloc 100\nc;malloc 75\n");
 }
 
+static void test_one_heavy_sample_makes_no_peak(void **state)
+{
+    (void)state;
+    static const struct {
+        struct recorder_block block;
+        int copies;
+        double peak;
+    } spikes[] = {
+        { { .size = 100, .weight = 1e5 }, 1, 200000 },
+        { { .size = 100, .weight = 100 }, 1000, 10200000 },
+        { { .size = 10000000, .weight = 1 }, 1, 10200000 },
+    };
+    for (size_t i = 0; i < COUNT_OF(spikes); i++) {
+        struct workload workload = workload_create();
+        struct tape *tape = &workload.tape;
+        struct recorder_block kept = { 100, 0, 100, tape_stack(tape, "keep|malloc", "t") };
+        struct recorder_block brief = spikes[i].block;
+        brief.stack = tape_stack(tape, "spike|malloc", "t");
+        for (int copy = 0; copy < 20; copy++)
+            recorder_allocate(tape->recorder, &kept);
+        for (int copy = 0; copy < spikes[i].copies; copy++)
+            recorder_allocate(tape->recorder, &brief);
+        for (int copy = 0; copy < spikes[i].copies; copy++)
+            recorder_release(tape->recorder, &brief);
+        struct profile *profile = workload_play(&workload, 1);
+        json_t *summary = tape_json(profile, "summary", (struct report_request){ 0 });
+        assert_true(tape_number(summary, "peak_bytes") == spikes[i].peak);
+        json_decref(summary);
+        profile_destroy(profile);
+    }
+}
+
 /* Over 500 stacks of mixed sizes, of which half the blocks are released. */
 static void check_margins(double sample_bytes, uint64_t from, int most_percent)
 {
@@ -244,6 +276,7 @@ int main(void)
         cmocka_unit_test(test_released_stacks_come_to_exactly_zero),
         cmocka_unit_test(test_a_kept_piece_is_live_but_not_allocated),
         cmocka_unit_test(test_windows_and_the_true_peak),
+        cmocka_unit_test(test_one_heavy_sample_makes_no_peak),
         cmocka_unit_test(test_margins_cover_as_often_as_they_claim),
         cmocka_unit_test(test_fifty_busy_stacks_fit_a_day_in_200_mib),
         cmocka_unit_test(test_wrappers_are_told_from_their_callers),
