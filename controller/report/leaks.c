@@ -110,10 +110,13 @@ static void set_keeper(const struct keeper *keeper, json_t *object)
 static void print_rate(const struct view *view, double rate, FILE *out)
 {
     char number[TEXT_NUMBER_SIZE];
-    if (view->level == WEIGHT_LIVE_BYTES)
+    bool has_sizes = view->level == WEIGHT_LIVE_BYTES;
+    if (rate < 10)
+        fprintf(out, rate < 0.1 ? "%.2g %s/s" : "%.2f %s/s", rate, has_sizes ? "B" : "blocks");
+    else if (has_sizes)
         fprintf(out, "%s/s", text_size(number, rate));
     else
-        fprintf(out, "%.*f blocks/s", rate < 10 ? 2 : 0, rate);
+        fprintf(out, "%.0f blocks/s", rate);
 }
 
 static void print_text(const struct row *row, const struct keeper *keeper, size_t index, FILE *out)

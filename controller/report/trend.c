@@ -126,6 +126,24 @@ static bool is_alias(const struct subject *subject)
     return age < 0.75 * axis->interval && swelling * blocks < late / 2;
 }
 
+static double mean_rate(const struct subject *subject)
+{
+    const struct trend_axis *axis = subject->axis;
+    const struct trend_series *series = subject->series;
+    return (series->end.of[axis->level] - series->start.of[axis->level]) /
+           (axis->end - axis->times[0]);
+}
+
+/* A few stray blocks around a burst make a floor that rises in every part, and a slope that says
+ * nothing of the growth. */
+static bool is_burst(const struct subject *subject)
+{
+    size_t rises = 0;
+    for (size_t i = 1; i < subject->axis->count; i++)
+        rises += subject->floor[i] > subject->floor[i - 1];
+    return mean_rate(subject) > 3 * subject->slope && 3 * rises < subject->axis->count;
+}
+
 /* How much of what was live at half time has been released since. Each block that gave way to a
  * newer one made the births later than the growth alone would have. */
 static double replaced(const struct subject *subject)
@@ -191,7 +209,7 @@ static struct trend estimate(const struct subject *subject)
     const struct trend_axis *axis = subject->axis;
     const struct trend_series *series = subject->series;
     double time = axis->end - axis->times[0];
-    double mean = (series->end.of[axis->level] - series->start.of[axis->level]) / time;
+    double mean = mean_rate(subject);
     struct facts facts = facts_of_window(&series->start, &series->end, axis->level, 0);
     /* The mean rate is the more precise, unless a step or a spike has pulled it away. */
     bool agree = fabs(mean - subject->slope) <= 0.15 * subject->slope;
@@ -211,7 +229,7 @@ bool trend_find(const struct trend_axis *axis, const struct trend_series *series
         return false;
     subject.slope = slope_from(&subject, 0);
     if (subject.slope <= 0 || !floor_rises_throughout(&subject) || is_alias(&subject) ||
-        !still_grows(&subject))
+        is_burst(&subject) || !still_grows(&subject))
         return false;
     *trend = estimate(&subject);
     return true;

@@ -24,6 +24,7 @@ enum shape {
     EVICTS_ANY, /* or so many on average */
     BURSTS,     /* churn that comes fifty blocks at a time */
     STEP,
+    STRAYS_AND_STEP, /* one block in so many comes at its own time, and the rest late */
     SPIKE,
     FILLS_THEN_SPIKES,
     SAWTOOTH, /* with a period up to so many seconds */
@@ -75,6 +76,8 @@ static struct life life_of(struct workload *workload, const struct scenario *sce
         return (struct life){ burst / 1000, burst / 1000 + setting };
     case STEP:
         return (struct life){ first * WINDOW + time / WINDOW * 2, FOREVER };
+    case STRAYS_AND_STEP:
+        return (struct life){ index % (int)setting == 3 ? time : WINDOW - 2 - second, FOREVER };
     case SPIKE:
         return (struct life){ first * WINDOW + time / WINDOW, first * WINDOW + 1 + 4 * second };
     case FILLS_THEN_SPIKES:
@@ -132,6 +135,7 @@ static void test_leaks_are_named_with_their_rates(void **state)
         { "every 4 s, sampled", STEPWISE, 4, 1000, 0.1, 1, 92 },
         { "rare path", RARE_PATH, 5, 3000, 0.1, 0.2, 85 },
         { "backlog", BACKLOG, 2, 600, 1, 0.5, 100 },
+        { "steady beside a step", STRAYS_AND_STEP, 10, 600, 1, 0.1, 100 },
     };
     bool ok = true;
     for (const struct scenario *at = scenarios; at < scenarios + COUNT_OF(scenarios); at++) {
@@ -163,6 +167,7 @@ static void test_bounded_heaps_are_not_named(void **state)
         { "churn", EVICTS_ANY, 0.3 },
         { "bursts", BURSTS, 2 },
         { "step", STEP, 0 },
+        { "strays, then a step", STRAYS_AND_STEP, 120 },
         { "spike", SPIKE, 0 },
         { "fills, then spikes", FILLS_THEN_SPIKES, 0 },
         { "sawtooth", SAWTOOTH, 10 },
@@ -229,6 +234,20 @@ static void test_a_buffer_that_is_reallocated_leaks_too(void **state)
     assert_one_leak(verdict(&workload, 20), "append", 10000);
 }
 
+static void test_a_slow_leak_has_a_rate_above_zero(void **state)
+{
+    (void)state;
+    struct workload workload = workload_create();
+    uint32_t stack = tape_stack(&workload.tape, "main|drip|malloc", "main");
+    for (int i = 0; i < 20; i++)
+        workload_add(&workload, stack, 8, 1, 200 * (i + 0.5), FOREVER);
+    struct profile *profile = workload_play(&workload, 4000);
+    char *text = tape_report(profile, "leaks", (struct report_request){ 0 });
+    assert_non_null(strstr(text, "#1  0.04 B/s  drip"));
+    free(text);
+    profile_destroy(profile);
+}
+
 static void test_a_day_is_judged_and_a_moment_is_not(void **state)
 {
     (void)state;
@@ -261,6 +280,7 @@ int main(void)
         cmocka_unit_test(test_bounded_heaps_are_not_named),
         cmocka_unit_test(test_a_leak_is_found_however_it_is_split),
         cmocka_unit_test(test_a_buffer_that_is_reallocated_leaks_too),
+        cmocka_unit_test(test_a_slow_leak_has_a_rate_above_zero),
         cmocka_unit_test(test_a_day_is_judged_and_a_moment_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,9 @@
 const rateOf = (leak) => leak.bytes_per_second ?? leak.blocks_per_second;
 
 function formatRate(leak, rate) {
-  return leak.bytes_per_second == null ? `${fixed(rate, rate < 10 ? 2 : 0)} blocks/s` : `${formatSize(rate)}/s`;
+  const hasSizes = leak.bytes_per_second != null;
+  if (rate < 10) return `${rate < 0.1 ? Number(rate.toPrecision(2)) : fixed(rate, 2)} ${hasSizes ? "B" : "blocks"}/s`;
+  return hasSizes ? `${formatSize(rate)}/s` : `${fixed(rate, 0)} blocks/s`;
 }
 
 function headline(leak) {
