@@ -9,10 +9,10 @@ SHELLCHECK ?= shellcheck
 LINT := $(BUILD)/lint
 narrowed = $(if $(LINT_ONLY),$(filter $(addsuffix %,$(LINT_ONLY)),$1),$1)
 
-CODE := $(call narrowed,$(call below,controller mi-parser tests examples scripts,%.c %.h %.cc %.cpp %.hpp))
+CODE := $(call narrowed,$(call below,controller mi-parser packaging tests examples scripts,%.c %.h %.cc %.cpp %.hpp))
 UNITS := $(filter %.c %.cc %.cpp,$(CODE))
 SCRIPTS = $(call narrowed,$(shell grep -rlIE '^.(!.*[/ ](ba)?sh\b| shellcheck shell=)' \
-    .ci scripts tests examples) $(call below,scripts tests examples,%.sh %.bash))
+    .ci mi-parser scripts tests examples) $(call below,scripts tests examples,%.sh %.bash))
 
 LINT_CC = $(CC)
 LINT_FLAGS = $(LANGUAGE) $(WARNINGS)
