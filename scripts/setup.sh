@@ -12,7 +12,7 @@ TEST_PACKAGES=(g++ jq libcmocka-dev libxml2-utils php-cli php-xml libdevel-nytpr
     libjemalloc-dev libgoogle-perftools-dev libmimalloc-dev valgrind nginx-light curl
     mono-runtime mono-mcs libdebuginfod1 gdbserver gdb-multiarch qemu-user socat
     gcc-powerpc-linux-gnu libc6-dev-powerpc-cross gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 git zsh bash-completion mount)
+    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 lib32stdc++6 file git zsh bash-completion mount)
 command -v go >/dev/null || TEST_PACKAGES+=(golang-go)
 TEST_PACKAGES+=(chromium chromium-driver)
 command -v node >/dev/null || TEST_PACKAGES+=(nodejs)

@@ -3,7 +3,7 @@
 
 # make_dumps LG_PROF_SAMPLE SCALE: run ./dumps, which writes 1.heap and 2.heap.
 make_dumps() {
-    need jq jeprof
+    need jq jeprof file # which jeprof runs
     [[ -e dumps ]] || cp "$FIXTURES/dumps" .
     LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=prof:true,prof_accum:true,lg_prof_sample:$1 ./dumps "$2"
 }
