@@ -47,6 +47,7 @@ void pages_close(struct pages *pages)
         close(pages->pagemap_fd);
     free(pages->window);
     map_clear(&pages->sums);
+    ranges_clear(&pages->absent);
     ranges_clear(&pages->changed);
 }
 
@@ -137,6 +138,12 @@ static void note_change(struct pages *pages, uint64_t address, const uint8_t *by
     ranges_add(&pages->changed, address, address + pages->page_size);
 }
 
+static void note_absence(struct pages *pages, uint64_t start, uint64_t end)
+{
+    if (pages->notes_changes && start < end)
+        ranges_add(&pages->absent, start, end);
+}
+
 /* Returns whether any of it was present. Only the window is counted and summed. */
 static bool fetch(struct pages *pages, uint64_t start, uint64_t end, uint8_t *bytes)
 {
@@ -157,6 +164,8 @@ static bool fetch(struct pages *pages, uint64_t start, uint64_t end, uint8_t *by
         uint64_t to = last < count ? base + last * page : end;
         if (access == ACCESS_NONE) {
             memset(bytes + (from - start), 0, to - from);
+            if (bytes == pages->window)
+                note_absence(pages, from, to);
             continue;
         }
         has_any = true;
@@ -238,6 +247,7 @@ void pages_read(struct pages *pages, const struct range *ranges, size_t count, p
                 at = pages->held.end;
                 if (at + PAGES_WINDOW < end)
                     at = skip_hole(pages, at, end - end % pages->page_size);
+                note_absence(pages, pages->held.end, at);
                 continue;
             }
             uint64_t to = end < pages->held.end ? end : pages->held.end;

@@ -31,6 +31,7 @@ struct pages {
     bool notes_changes;
     struct map sums;       /* of each page, when it was last read */
     struct ranges changed; /* pages that were new, or had another sum */
+    struct ranges absent;  /* where there was nothing to read; noted with the changes */
 };
 
 /* Close PAGES whether or not this succeeds. */

@@ -176,6 +176,7 @@ void scan_read(struct scan *scan)
     uint64_t found = scan->trace.found;
     pages->tally = stage == STAGE_MAPPINGS ? scan->tally : (struct pages_tally){ 0 };
     pages->notes_changes = !scan->is_frozen && stage < STAGE_SECOND_STOP;
+    ranges_clear(&pages->absent);
     if (stage == STAGE_ROOTS) {
         trace_from_roots(scan);
     } else if (stage == STAGE_MAPPINGS) {
@@ -194,6 +195,17 @@ void scan_read(struct scan *scan)
     /* What was read after an exec is another program's. */
     if (pages_check(pages) && !pages->is_cancelled)
         scan->stage = stage_after_read(scan, stage > STAGE_MAPPINGS && scan->trace.found == found);
+}
+
+/* A mapping that moves to and fro can be away whenever it is read, and back whenever it is listed.
+ */
+static void read_arrivals(struct scan *scan)
+{
+    struct ranges *absent = &scan->pages.absent;
+    ranges_tidy(absent);
+    ranges_intersect(absent, &scan->terrain.writable);
+    sources_read_area(scan, &scan->trace, absent, NULL);
+    trace_follow(&scan->trace);
 }
 
 /* Returns whether all was read. What is likeliest to have changed comes first. */
@@ -216,6 +228,8 @@ static bool read_in_stop(struct scan *scan)
     }
     ranges_clear(&area);
     trace_follow(&scan->trace);
+    if (!is_whole)
+        read_arrivals(scan);
     return is_whole && !pages_have_stopped(&scan->pages);
 }
 
