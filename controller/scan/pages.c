@@ -124,6 +124,7 @@ static void copy_run(struct pages *pages, enum access access, uint64_t address, 
 
 static void note_change(struct pages *pages, uint64_t address, const uint8_t *bytes)
 {
+    map_prefetch(&pages->sums, address);
     uint64_t sum = 0;
     uint64_t weighted = 0;
     for (size_t at = 0; at < pages->page_size; at += 2 * sizeof sum) {
