@@ -64,6 +64,28 @@ check_nested() {
 test_handler_interrupts_a_sample() { check_nested 1 1000; }
 test_handler_interrupts_the_count() { check_nested 1000 100000; }
 
+# check_each_instruction STRIDE: the handler comes at each instruction of the stub and of the way into
+# the slow path. That ends before the gate blocks signals, where a trap would be fatal. An odd STRIDE
+# makes each of the two hits the one that is due in turn.
+check_each_instruction() {
+    local steps turn
+    begin "$FIXTURES/stepped"
+    attach -f probed -n "$1"
+    tell call "$1"
+    for steps in {0..49}; do
+        for ((turn = 0; turn < $1; turn++)); do
+            tell after "$steps"
+        done
+    done
+    stop_sampler
+    assert_counts $((101 * $1)) 101
+    assert_eq '' "$(stacks_from main | grep -v '^main;')" "stacks that do not reach main"
+    assert_unharmed 'after 1'
+}
+
+test_handler_at_each_instruction() { check_each_instruction 1; }
+test_handler_at_each_instruction_with_a_stride() { check_each_instruction 3; }
+
 signal_state() {
     grep -E '^(SigPnd|ShdPnd|SigBlk|SigIgn|SigCgt|Threads)' "/proc/$TARGET"/task/*/status
 }

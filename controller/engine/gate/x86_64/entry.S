@@ -98,14 +98,16 @@ index:
     jne .L\name\()_uncounted
 .endm
 
-/* Samples hits. The slow path has worked out which is the next that it must see. */
+/* Samples hits. The slow path has worked out which is the next that it must see. That is read before
+ * the count, after which a signal handler could move it past this hit. */
     .section .rodata
     open_stub count
     find_counter count
+    mov GATE_COUNTER_NEXT(%rcx), %rax
     mov $1, %edx
     xadd %rdx, (%rcx)
     inc %rdx
-    cmp GATE_COUNTER_NEXT(%rcx), %rdx
+    cmp %rax, %rdx
     jae .Lcount_counted
     end_stub count
     .set count_lane, index
