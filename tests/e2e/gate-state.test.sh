@@ -49,16 +49,21 @@ test_alternate_signal_stack() { check_stack alternate main 'main;interrupted;.*;
 test_signal_stack_in_the_main_stack() { check_stack inner main 'main;lends_its_frame;.*;handler'; }
 test_stack_of_200_kib() { check_stack deep main 'main;call_below'; }
 
+# finish_nested HITS STRIDE COMMAND: every hit that was due has a whole stack, and COMMAND still works.
+finish_nested() {
+    stop_sampler
+    assert_counts "$1" $(($1 / $2))
+    assert_eq '' "$(stacks_from main | grep -v '^main;')" "stacks that do not reach main"
+    assert_unharmed "$3"
+}
+
 # check_nested STRIDE CALLS: a fast timer's handler calls the function that it interrupts.
 check_nested() {
     begin "$FIXTURES/stacks"
     attach -f probed -n "$1"
     say nested "$2"
     hear
-    stop_sampler
-    assert_counts "$REPLY" $((REPLY / $1))
-    assert_eq '' "$(stacks_from main | grep -v '^main;')" "stacks that do not reach main"
-    assert_unharmed 'thread 1'
+    finish_nested "$REPLY" "$1" 'thread 1'
 }
 
 test_handler_interrupts_a_sample() { check_nested 1 1000; }
@@ -77,10 +82,7 @@ check_each_instruction() {
             tell after "$steps"
         done
     done
-    stop_sampler
-    assert_counts $((101 * $1)) 101
-    assert_eq '' "$(stacks_from main | grep -v '^main;')" "stacks that do not reach main"
-    assert_unharmed 'after 1'
+    finish_nested $((101 * $1)) "$1" 'after 1'
 }
 
 test_handler_at_each_instruction() { check_each_instruction 1; }
