@@ -11,6 +11,7 @@
 
 #define BUDGET_MAX_MEAN (UINT64_C(1) << 40)
 #define BUDGET_BURST 1024
+#define BUDGET_STEP 16 /* in debt, a lane's mean doubles after so many samples */
 
 struct budget_lane {
     uint64_t mean;
@@ -29,7 +30,7 @@ static inline void budget_spend(struct budget *budget, struct budget_lane *lane,
     uint64_t spent = __atomic_add_fetch(&budget->spent, 1, __ATOMIC_RELAXED);
     int64_t debt = (int64_t)(spent - __atomic_load_n(&budget->granted, __ATOMIC_RELAXED));
     uint64_t mean = __atomic_load_n(&lane->mean, __ATOMIC_RELAXED);
-    if ((is_pressed || debt > BUDGET_BURST || (debt > 0 && samples % 16 == 0)) &&
+    if ((is_pressed || debt > BUDGET_BURST || (debt > 0 && samples % BUDGET_STEP == 0)) &&
         mean < BUDGET_MAX_MEAN)
         __atomic_store_n(&lane->mean, mean * 2, __ATOMIC_RELAXED);
 }

@@ -27,6 +27,24 @@ static double fair_share(const struct pace_history *history, size_t count, doubl
     return share;
 }
 
+/* A lane that widened its own gaps took most of its samples before that, and about BUDGET_STEP at
+ * each mean since. Counting all at the last mean would overstate its demand many times, and starve
+ * it of samples. Its demand is new, so the past does not smooth it. */
+static void measure_demand(struct pace_history *past, const struct budget_lane *lane,
+                           double seconds)
+{
+    double samples = (double)(lane->samples - past->samples);
+    double first = fmax((double)past->mean, 1);
+    double last = (double)lane->mean;
+    double hits = samples * last;
+    if (last > first)
+        hits = fmin(hits, samples * first + 1.5 * BUDGET_STEP * (last - first));
+    double demand = hits / seconds;
+    past->demand +=
+        (last > first && demand > past->demand ? 1 : SMOOTHING) * (demand - past->demand);
+    past->samples = lane->samples;
+}
+
 void pace_adjust(struct pace *pace, struct budget *budget, struct budget_lane *lanes, size_t count,
                  uint64_t elapsed)
 {
@@ -38,13 +56,8 @@ void pace_adjust(struct pace *pace, struct budget *budget, struct budget_lane *l
     budget->granted = budget->spent + (uint64_t)tokens;
 
     pace->history = alloc_grow(pace->history, &pace->capacity, count, sizeof *pace->history);
-    for (size_t i = 0; i < count; i++) {
-        struct pace_history *past = &pace->history[i];
-        double demand =
-            (double)(lanes[i].samples - past->samples) * (double)lanes[i].mean / seconds;
-        past->demand += SMOOTHING * (demand - past->demand);
-        past->samples = lanes[i].samples;
-    }
+    for (size_t i = 0; i < count; i++)
+        measure_demand(&pace->history[i], &lanes[i], seconds);
     /* Aim a little low, and let saved tokens make up for it: a short burst is then sampled whole.
      */
     double spare = fmax(tokens - pace->rate * seconds - BUDGET_BURST / 8.0, 0);
@@ -57,7 +70,8 @@ void pace_adjust(struct pace *pace, struct budget *budget, struct budget_lane *l
     for (size_t i = 0; i < count; i++) {
         double demand = pace->history[i].demand;
         double mean = ceil(demand / (share + half * demand / total));
-        lanes[i].mean = (uint64_t)fmin(fmax(mean, least), (double)BUDGET_MAX_MEAN);
+        pace->history[i].mean = (uint64_t)fmin(fmax(mean, least), (double)BUDGET_MAX_MEAN);
+        lanes[i].mean = pace->history[i].mean;
     }
 }
 

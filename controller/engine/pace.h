@@ -13,6 +13,7 @@
 
 struct pace_history {
     uint64_t samples;
+    uint64_t mean; /* as last set; 0 stands for 1 */
     double demand; /* samples a second at a mean of 1, smoothed */
 };
 

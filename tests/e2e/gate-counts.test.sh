@@ -179,14 +179,15 @@ test_automatic_rate_samples_every_hit_of_a_rare_function() {
     finish_target
 }
 
+# The run lasts seconds, so that some hundreds of samples of like weight carry each estimate.
 test_automatic_rate_estimates_a_hot_function() {
-    launch 'alternate 60000000,first 30000000' -f probed -- "$FIXTURES/calls"
-    assert_eq 90000000 "$(summary hits)" hits
+    launch 'alternate 240000000,first 120000000' -f probed -- "$FIXTURES/calls"
+    assert_eq 360000000 "$(summary hits)" hits
     assert_eq 0 "$(summary lost)" "lost samples"
     assert_between 100 20000 "$(summary samples)" samples
     stacks_from main >stacks
-    assert_between 36000000 84000000 "$(sed -n 's/^main;first;probed //p' stacks)" "calls by first"
-    assert_between 12000000 48000000 "$(sed -n 's/^main;second;probed //p' stacks)" "by second"
+    assert_between 168000000 312000000 "$(sed -n 's/^main;first;probed //p' stacks)" "calls by first"
+    assert_between 72000000 168000000 "$(sed -n 's/^main;second;probed //p' stacks)" "by second"
 }
 
 test_automatic_rate_of_a_rare_function_beside_a_hot_one() {

@@ -103,6 +103,23 @@ static void test_a_hot_lane_is_held_to_the_rate_and_a_rare_one_is_sampled_whole(
     pace_clear(&pace);
 }
 
+static void test_a_lane_that_turns_hot_gets_its_rate_from_the_next_period(void **state)
+{
+    (void)state;
+    struct pace pace = { .rate = 500 };
+    struct budget budget = { .granted = BUDGET_BURST };
+    struct budget_lane lane = { .mean = 1 };
+    uint64_t counter = 0;
+    uint64_t samples = 0;
+    for (int period = 0; period <= 5; period++) {
+        uint64_t taken = offer(&budget, &lane, &counter, 1000000);
+        samples += period ? taken : 0;
+        pace_adjust(&pace, &budget, &lane, 1, PACE_PERIOD);
+    }
+    assert_near(220, (double)samples, 80);
+    pace_clear(&pace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +128,7 @@ int main(void)
         cmocka_unit_test(test_skipped_hits_are_never_due),
         cmocka_unit_test(test_the_engines_cut_is_never_stricter_than_the_exact_one),
         cmocka_unit_test(test_a_hot_lane_is_held_to_the_rate_and_a_rare_one_is_sampled_whole),
+        cmocka_unit_test(test_a_lane_that_turns_hot_gets_its_rate_from_the_next_period),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
